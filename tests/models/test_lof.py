@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pryless import LocalOutlierFactor, PairwiseLOF
-from pryless.models import estimators, pairwise
+from pryless.models import estimators, strips
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -43,7 +43,7 @@ def test_pairwise_lof_equals_the_obvious_one(seed, k, columns, scaling):
 @pytest.mark.parametrize("strip", [0.01, 0.3, 100])
 @pytest.mark.parametrize("k", [1, 5, 40])
 def test_strips_of_any_size_agree_with_the_tree(monkeypatch, strip, k):
-    monkeypatch.setattr(pairwise, "STRIP", strip)
+    monkeypatch.setattr(strips, "STRIP", strip)
     points = np.floor(np.random.default_rng(k).lognormal(3, 1, (3000, 2)))
     expected = LocalOutlierFactor(k, novelty=True).fit(obvious.scaled(points)).scores_
     assert_allclose(PairwiseLOF(k).fit(points).scores_, expected, rtol=1e-9)

@@ -1,8 +1,5 @@
 """pryless lof"""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -53,7 +50,7 @@ def command(
     settings["features"] = {kind or "all": names.split(",") for kind, _, names in chosen}
     if output and output.exists() and any(file.exists() and output.samefile(file) for file in files):
         raise click.BadParameter("it would overwrite the log; choose another name", param_hint="-o")
-    with bar() as progress, _without("scipy.linalg"):
+    with bar() as progress:
         found = find_outliers(files, mapping, time_format, encoding, progress, **settings)
     read = found.read
     if found.set_aside is not None:
@@ -70,14 +67,3 @@ def command(
     shared = f" Rows that the files share were counted once: {read.duplicates:,}." if read.duplicates else ""
     click.echo(f"Accesses read: {read.added:,}.{shared}", err=True)
     tell_what_was_left(read)
-
-
-@contextmanager
-def _without(module: str) -> Iterator[None]:
-    """numba loads SciPy's BLAS if it can, which takes a tenth of this command's time. No kernel here needs it."""
-    sys.modules.setdefault(module, None)  # type: ignore[arg-type]
-    try:
-        yield
-    finally:
-        if sys.modules[module] is None:
-            del sys.modules[module]

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pryless.models.lof import Outlierness, Reference
+from pryless.models.lof import Outlierness
 from pryless.models.neighbours import Floats
 from pryless.models.pairwise import pairwise_lof, weighted_pairs
+from pryless.models.reference import Reference
 from pryless.models.scaling import Scaler
 
 _LARGEST = 1e150

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pryless.models.compiled import in_threads, inlined, kernel
 from pryless.models.neighbours import Floats
+from pryless.models.standalone import helper, standalone
+from pryless.models.threads import in_threads
 
 Codes = NDArray[np.uint32]
 Counts = NDArray[np.int64]
@@ -20,10 +21,18 @@ def describe(groupings: Sequence[tuple[Codes, int]], values: Floats, counts: Cou
     """
     order = np.argsort(values)
     ordered, times = values[order], np.ones(0, np.int64) if counts is None else counts[order]
-    return in_threads(lambda grouping: _describe(grouping[0][order], grouping[1], ordered, times), groupings)
+
+    def features_of(grouping: tuple[Codes, int]) -> Floats:
+        codes, size = grouping
+        features = np.full((size, 11), np.nan)
+        scratch = np.zeros((2, size + 2), np.int64), np.empty(len(values)), np.empty_like(times)
+        _describe(codes[order], ordered, times, features, *scratch)
+        return features
+
+    return in_threads(features_of, groupings)
 
 
-@inlined
+@helper
 def _at(values: Floats, reached: Counts, position: float) -> float:
     """The value at a position of the sorted sample, counted from 0, interpolating between two."""
     whole = int(position)
@@ -34,17 +43,24 @@ def _at(values: Floats, reached: Counts, position: float) -> float:
     return float(values[below] + (values[above] - values[below]) * (position - whole))
 
 
-@kernel
-def _describe(codes: Codes, size: int, values: Floats, counts: Counts) -> Floats:
+@standalone
+def _describe(
+    codes: Codes,
+    values: Floats,
+    counts: Counts,
+    features: Floats,
+    tallies: Counts,
+    grouped: Floats,
+    grouped_counts: Counts,
+) -> None:
     """`values` are sorted, NaN last. Empty `counts` mean one of each."""
-    features = np.full((size, 11), np.nan)
-    frequency, start = np.zeros(size, np.int64), np.zeros(size + 2, np.int64)
+    size, frequency, start = len(features), tallies[0], tallies[1]
     for row in range(len(codes)):
         if codes[row] < size:
             frequency[codes[row]] += counts[row] if len(counts) else 1
             start[codes[row] + 2] += values[row] == values[row]
-    start = np.cumsum(start)
-    grouped, grouped_counts = np.empty(start[-1]), np.empty(start[-1] if len(counts) else 0, np.int64)
+    for code in range(size):
+        start[code + 2] += start[code + 1]
     for row in range(len(codes)):
         if codes[row] < size and values[row] == values[row]:
             place = start[codes[row] + 1]
@@ -79,4 +95,3 @@ def _describe(codes: Codes, size: int, values: Floats, counts: Counts) -> Floats
         positions = (0.0, 0.05 * last, quarter, last / 2, last - quarter, 0.95 * last, float(last))
         for index in range(7):
             features[code, 4 + index] = _at(own, reached, positions[index])
-    return features

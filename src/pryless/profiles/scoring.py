@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from pryless.errors import Refusal
-from pryless.models.features import describe
 from pryless.models.pairwise import PairwiseScores, pairwise_lof, weighted_pairs
 from pryless.models.scaling import Scaler
 from pryless.profiles.kinds import KINDS
@@ -22,12 +21,6 @@ def score_profiles(features: pl.DataFrame, kind: str, settings: Settings) -> pl.
     features = features.drop("kind", *RESULTS, "priority", strict=False)
     scored = pl.concat(_scored(peers, kind, settings) for peers in _peer_groups(features, kind))
     return ranked(scored, kind, settings.threshold)
-
-
-def load_kernels() -> None:
-    """Load, or on a first run compile, all the machine code that profiles need."""
-    describe([(np.zeros(1, np.uint32), 1)], np.zeros(1))
-    pairwise_lof(np.eye(2), 1)
 
 
 def ranked(scored: pl.DataFrame, kind: str, threshold: float) -> pl.DataFrame:

@@ -1,0 +1,81 @@
+"""The object code of standalone kernels: numba compiles it, a folder keeps it, and llvmlite links it."""
+
+import ctypes
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+from llvmlite import binding as llvm  # type: ignore[import-untyped]
+
+log = logging.getLogger(__name__)
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_WORD = ctypes.POINTER(ctypes.c_int64)
+_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, _WORD, _WORD, ctypes.c_char_p)
+"""numba's calling convention: a status, from places for the result and an exception, and then the arguments."""
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+_PROCESSOR = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+_linker = llvm.create_lljit_compiler(suppress_errors=True)
+
+
+def load(kernel: Any, helpers: list[Callable[..., object]], arguments: tuple[object, ...], version: bytes) -> Any:
+    """The kernel as a C function of arguments like these, packed. `version` must change whenever its code could."""
+    folder = _cache_folder()
+    name = f"{kernel.__name__}-{blake2b(version + repr(_PROCESSOR).encode(), digest_size=12).hexdigest()}.o"
+    if folder:
+        with suppress(OSError, RuntimeError):  # missing or damaged
+            return _linked((folder / name).read_bytes())
+    announce_compiling()
+    code = _compiled(kernel, helpers, arguments)
+    if folder:
+        with suppress(OSError):  # a full disk costs only another compilation
+            (draft := folder / f"{name}.{os.getpid()}").write_bytes(code)
+            draft.replace(folder / name)
+    return _linked(code)
+
+
+@cache
+def announce_compiling() -> None:
+    later = "so is every run, until NUMBA_CACHE_DIR names a writable folder"
+    log.info(f"Compiling for this machine. This run is slower; {'later ones are not' if _cache_folder() else later}.")
+
+
+def _cache_folder() -> Path | None:
+    """The first that is writable of those that numba's own cache tries."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
+    for folder in (os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__", home / "pryless"):
+        with suppress(OSError):
+            if folder:
+                Path(folder).mkdir(parents=True, exist_ok=True)
+                if os.access(folder, os.W_OK):
+                    return Path(folder)
+    return None
+
+
+def _compiled(kernel: Any, helpers: list[Callable[..., object]], arguments: tuple[object, ...]) -> bytes:
+    import numba
+    from numba.extending import register_jitable
+
+    while helpers:
+        register_jitable(forceinline=True, **_OPTIONS)(helpers.pop())
+    signature = (numba.types.CPointer(numba.typeof(arguments)),)
+    entry = numba.njit(signature, **_OPTIONS)(lambda packed: kernel(*packed[0]))
+    module = llvm.parse_assembly(entry.inspect_llvm(signature))
+    module.get_function(entry.overloads[signature].fndesc.llvm_func_name).name = "entry"
+    machine = llvm.Target.from_default_triple().create_target_machine(*_PROCESSOR, opt=3, jit=True)
+    return bytes(machine.emit_object(module))
+
+
+def _linked(code: bytes) -> Any:
+    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol("entry")
+    library = builder.link(_linker, os.urandom(8).hex())
+    entry: Any = _ENTRY(library["entry"])
+    entry.library = library  # the code lives only as long as this
+    return entry
