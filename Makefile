@@ -26,7 +26,7 @@ test-all: .venv/all
 
 # Takes about an hour, on a machine that is doing nothing else. Needs the reference material too.
 benchmarks: .venv/peers .venv/all
-	for name in lof analyze detection collaborative readers simulate reports pages intake awkward scale engines; do \
+	for name in everything lof analyze detection collaborative readers simulate reports pages intake scale engines; do \
 		$(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -1,7 +1,5 @@
 """The whole of `pryless analyze` on site A beside the usual LOF script, and what a live update and a verdict cost."""
 
-import gzip
-import shutil
 import sys
 from itertools import count
 from pathlib import Path
@@ -9,7 +7,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from common import PRYLESS, SHARED, run, seconds
+from common import LOF_PEERS, PRYLESS, run, seconds, site_a, site_a_log
 
 from pryless import Workspace, triage
 from pryless.readers import Source
@@ -18,16 +16,9 @@ RUNS = int(sys.argv[1]) if len(sys.argv) > 1 else 3
 
 
 def main(folder):
-    site, log = SHARED / "data/site-a", folder / "accesses.csv"
-    with gzip.open(site / "accesses.csv.gz") as packed, log.open("wb") as plain:
-        shutil.copyfileobj(packed, plain)
-    workspace = Workspace(folder / "workspace")
-    for kind in ("accesses", "staff", "patients", "encounters"):
-        workspace.import_files(site.glob(f"{kind}.*"), kind)
-    workspace.analyze()  # compiles the kernels, which happens once for an installation
-
+    log, workspace = site_a_log(folder), Workspace(site_a(folder / "workspace"))
     jobs = {
-        "usual LOF script": (sys.executable, SHARED / "tools/lof_peers.py", "usual", log),
+        "usual LOF script": (sys.executable, LOF_PEERS, "usual", log),
         "pryless analyze": (PRYLESS, "analyze", "--full", "--workspace", workspace.path),
     }
     rounds = [{name: run(*command) for name, command in jobs.items()} for _ in range(RUNS)]

@@ -1,5 +1,6 @@
 """What the benchmarks share: where the reference data is, and how a job is timed."""
 
+import gzip
 import os
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 from statistics import median
 
 SHARED = Path(os.environ.get("PRYLESS_SHARED") or Path(__file__).parents[2] / "shared")
+SITE_A = SHARED / "data/site-a"
+LOF_PEERS = SHARED / "tools/lof_peers.py"
 PRYLESS = Path(sys.executable).with_name("pryless")
 
 
@@ -41,3 +44,17 @@ def run(*command: object) -> tuple[float, float]:
         raise SystemExit(f"{command} failed:\n{done.stderr}")
     taken, megabytes = map(float, done.stdout.split())
     return taken, megabytes
+
+
+def site_a(workspace: Path) -> Path:
+    """Import and analyse site A with its feeds."""
+    for kind in ("accesses", "staff", "patients", "encounters"):
+        run(PRYLESS, "--workspace", workspace, "import", *SITE_A.glob(f"{kind}.*"), "--as", kind)
+    run(PRYLESS, "--workspace", workspace, "analyze")
+    return workspace
+
+
+def site_a_log(folder: Path) -> Path:
+    """Unzipped, as the peers want it."""
+    (log := folder / "site-a.csv").write_bytes(gzip.decompress((SITE_A / "accesses.csv.gz").read_bytes()))
+    return log

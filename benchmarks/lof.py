@@ -3,7 +3,6 @@
 usage: python benchmarks/lof.py
 """
 
-import gzip
 import itertools
 import runpy
 import sys
@@ -14,19 +13,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import polars as pl
-from common import PRYLESS, SHARED, run, seconds
+from common import LOF_PEERS, PRYLESS, run, seconds, site_a_log
 
 from pryless import PairwiseLOF
-from pryless.simulate import simulate
-
-PEERS = SHARED / "tools/lof_peers.py"
 
 
 def whole_processes(name: str, log: Path, runs: int, usual_runs: int) -> None:
     jobs = {
         "pryless": ([PRYLESS, "lof", log, "-o", log.with_name("profiles.csv")], runs),
-        "fast": ([sys.executable, PEERS, "fast", log], runs),
-        "usual": ([sys.executable, PEERS, "usual", log], usual_runs),
+        "fast": ([sys.executable, LOF_PEERS, "fast", log], runs),
+        "usual": ([sys.executable, LOF_PEERS, "usual", log], usual_runs),
     }
     measured: dict[str, list[tuple[float, float]]] = {job: [] for job in jobs}
     for turn in range(runs):  # in turns, so that a slow spell of the machine falls on all alike
@@ -41,7 +37,7 @@ def whole_processes(name: str, log: Path, runs: int, usual_runs: int) -> None:
 
 
 def scoring_step(log: Path) -> None:
-    peers = runpy.run_path(str(PEERS))
+    peers = runpy.run_path(str(LOF_PEERS))
     tables = list(peers["fast_features"](log))
 
     def with_pykdtree() -> None:
@@ -59,15 +55,12 @@ def scoring_step(log: Path) -> None:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        site = folder / "site-a.csv"
-        site.write_bytes(gzip.decompress((SHARED / "data/site-a/accesses.csv.gz").read_bytes()))
+        site = site_a_log(folder)
         pl.read_csv(site, n_rows=10_000).write_csv(small := folder / "small.csv")
         run(PRYLESS, "lof", small)  # compiles, if need be
         whole_processes("site A", site, runs=7, usual_runs=3)
         scoring_step(site)
         whole_processes("its first 10,000 rows", small, runs=5, usual_runs=3)
-        simulate(folder, 10_000_000, seed=1)
-        whole_processes("10 million, simulated", folder / "accesses.csv", runs=3, usual_runs=0)
 
 
 if __name__ == "__main__":

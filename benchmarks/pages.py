@@ -9,97 +9,21 @@ time runs from its request until the last of its parts has arrived. The load com
 
 import argparse
 import random
-import re
-import secrets
 import shutil
-import subprocess
 import tempfile
-import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from html import unescape
-from http.client import HTTPConnection
-from http.cookies import SimpleCookie
 from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
-from common import PRYLESS, SHARED
+from common import site_a
+from visiting import CHOICE, pages_of, served
 
-from pryless.casework import accounts
-from pryless.profiles import PAPER_KINDS
-from pryless.settings import DEFAULT_FEATURES
-from pryless.workspace import Workspace
+from pryless import Workspace
 
 TARGET_MS = 200
-PARTS = re.compile(r'data-src="([^"]+)"|hx-get="([^"]+)"[^>]*hx-trigger="load')
-CHOICE = {"neighbors": 5, "threshold": 2, "scaling": "minmax", "features": DEFAULT_FEATURES}
-
-
-class Person:
-    def __init__(self, port, password):
-        self.port, self.cookies, self.local = port, SimpleCookie(), threading.local()
-        self.tabs = ThreadPoolExecutor(3)
-        self.fetch("/login/")
-        self.post("/login/", username="officer", password=password)
-
-    def fetch(self, url, body=None):
-        if not hasattr(self.local, "connection"):
-            self.local.connection = HTTPConnection("127.0.0.1", self.port, timeout=120)
-        cookies = "; ".join(f"{name}={cookie.value}" for name, cookie in self.cookies.items())
-        headers = {"Cookie": cookies, "Content-Type": "application/x-www-form-urlencoded"}
-        self.local.connection.request("POST" if body else "GET", url, body, headers)
-        response = self.local.connection.getresponse()
-        content = response.read()
-        for header in response.headers.get_all("Set-Cookie", []):
-            self.cookies.load(header)
-        if response.status >= 400 or response.headers.get("Location", "").startswith("/login/"):
-            raise SystemExit(f"{url} answered {response.status}")
-        return content
-
-    def post(self, url, **fields):
-        self.fetch(url, urlencode({**fields, "csrfmiddlewaretoken": self.cookies["csrftoken"].value}))
-
-    def open(self, url):
-        """The seconds until a page and all its parts are here."""
-        start = time.perf_counter()
-        parts = [unescape(figure or table) for figure, table in PARTS.findall(self.fetch(url).decode())]
-        # A part with no query of its own takes it from the page's form.
-        query = url.partition("?")[2]
-        list(self.tabs.map(self.fetch, [part if "?" in part else f"{part}?{query}" for part in parts]))
-        return time.perf_counter() - start
-
-
-def site_a(folder):
-    workspace = Workspace(folder)
-    for feed in ("accesses", "staff", "patients", "encounters"):
-        workspace.import_files(sorted((SHARED / "data" / "site-a").glob(f"{feed}*")), feed)
-    workspace.analyze()
-    return workspace
-
-
-def pages_of(workspace):
-    """For each page, a function from a random generator to one of its addresses."""
-    ids = {kind: workspace.profiles(kind)["id"].to_list() for kind in PAPER_KINDS}
-    alerts = workspace.alerts()["id"].to_list()
-
-    def about(kind, part=""):
-        return lambda rng: f"/{kind}/{part}?{urlencode({'id': rng.choice(ids[kind])})}"
-
-    return {
-        "queue": lambda rng: "/",
-        "alert": lambda rng: f"/alerts/{rng.choice(alerts)}/",
-        **{kind: about(kind) for kind in PAPER_KINDS},
-        "graph": about("user", "graph/"),
-        "search": lambda rng: f"/search/?{urlencode({'q': rng.choice(ids['patient'])[:4]})}",
-        "outliers": lambda rng: f"/outliers/?kind={rng.choice(PAPER_KINDS)}",
-        "explore": lambda rng: f"/explore/?{urlencode(CHOICE | {'kind': 'user'}, doseq=True)}",
-        "model": lambda rng: "/model/",
-        "data": lambda rng: "/data/",
-        "cases": lambda rng: "/cases/",
-        "API alerts": lambda rng: "/api/alerts",
-    }
 
 
 def under_load(people, pages, seconds, pause):
@@ -137,19 +61,13 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         place = Path(folder, "workspace")
-        workspace = Workspace(shutil.copytree(options.workspace, place)) if options.workspace else site_a(place)
-        pages, password = pages_of(workspace), secrets.token_urlsafe()
-        accounts.add("officer", "officer", password)
-        serve = [PRYLESS, "serve", "--workspace", place, "--port", "0"]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-            try:
-                port = int(re.search(r":(\d+)/", server.stdout.readline())[1])
-                people = [Person(port, password) for _ in range(options.people + 1)]
-                alone = {name: 1000 * people[0].open(page(random.Random(-1))) for name, page in pages.items()}
-                explore = explore_seconds(people[0])
-                times = under_load(people, pages, options.seconds, options.pause)
-            finally:
-                server.terminate()
+        workspace = Workspace(shutil.copytree(options.workspace, place) if options.workspace else site_a(place))
+        pages = pages_of(workspace)
+        with served(place) as sign_in:
+            people = [sign_in() for _ in range(options.people + 1)]
+            alone = {name: 1000 * people[0].open(page(random.Random(-1))) for name, page in pages.items()}
+            explore = explore_seconds(people[0])
+            times = under_load(people, pages, options.seconds, options.pause)
         accesses = workspace.status()["accesses"]
 
     print(f"{accesses:,} accesses; {options.people} people pausing {options.pause:g} s on average; analyses running")
