@@ -47,7 +47,9 @@ class Blend:
         """The base, biases, latent term, features, histories and trees."""
         biases, latent = factors.terms(encoder, rows)
         shapes, features = self.history.shapes(rows), rows.features[:, 1:]
-        bias_terms = biases * self.scales[:-1] + values_at(self.corrections, rows.slots)
+        bias_terms = biases * self.scales[:-1]
+        if self.history.rows > self.history.first_rows:  # else there are none
+            bias_terms += values_at(self.corrections, rows.slots)
         feature_terms = features * self.weights
         if features.size:
             for family in sloped_families(encoder):

@@ -10,7 +10,7 @@ from pryless.models.collaborative.descent import PRECISION, VALUE
 from pryless.models.collaborative.encoding import Encoder, Rows
 from pryless.models.collaborative.inputs import LABEL, OFFSET, WEIGHT, Array
 from pryless.models.collaborative.lanes import LANES
-from pryless.models.collaborative.slots import with_room
+from pryless.models.collaborative.slots import gather, with_room
 
 KEPT = 0.75  # of the precision, from one pass to the next: less is noisier, more is slower
 FIRST_SIZE = 0.1  # of a vector's entries; at zero the latent term has no gradient
@@ -31,8 +31,7 @@ def check_finite(*arrays: Array) -> None:
 
 
 def values_at(biases: Array, slots: Array) -> Array:
-    """Laid out by column, since NumPy is slow along an axis as short as a few families."""
-    return np.asfortranarray(biases.take(slots, axis=0)[..., VALUE])
+    return np.asarray(gather(biases, slots)[VALUE].T)
 
 
 def padded(vectors: Array) -> Array:
@@ -74,7 +73,8 @@ class Factors:
 
     def terms(self, encoder: Encoder, rows: Rows) -> tuple[Array, Array]:
         """Each row's biases, and its latent term."""
-        return values_at(self.biases, rows.slots), self.scores(encoder, rows)[:, 1]
+        latent = self.scores(encoder, rows)[:, 1]  # first, as it brings the biases into the cache
+        return values_at(self.biases, rows.slots), latent
 
     def sweep(self, encoder: Encoder, rows: Rows, passes: float = 1, scores: Array = NO_SCORES) -> None:
         arrays = rows.levels, rows.slots, rows.features, rows.targets

@@ -10,6 +10,7 @@ import numpy as np
 from pryless.models.collaborative.encoding import Encoder, Rows
 from pryless.models.collaborative.factors import base_rate
 from pryless.models.collaborative.inputs import LABEL, WEIGHT, Array
+from pryless.models.collaborative.slots import gather
 from pryless.models.compiled import inlined, kernel
 
 COUNT, TOTAL, POSITIVE = range(3)
@@ -49,7 +50,7 @@ class History:
         return history, shapes
 
     def add(self, rows: Rows) -> None:
-        log_counts = self.shapes(rows)[0]
+        log_counts = np.log(1 + self._scaled(self.tallies[rows.slots, COUNT]))
         for owner in self.owners:
             np.add.at(self.company, rows.levels[:, owner], log_counts - self.usual)
         _add(self.tallies, rows.slots, rows.targets)
@@ -57,16 +58,16 @@ class History:
 
     def shapes(self, rows: Rows) -> list[Array]:
         """Several functions of the tallies, each by row and family. The log count and log odds come first."""
-        # Column by column, since NumPy is slow along an axis as short as a few families.
-        count, total, positive = np.asfortranarray(self.tallies.take(rows.slots, axis=0)).transpose(2, 0, 1)
-        # As rows come in, every count grows, though nothing has become more usual.
-        scaled = (count * np.float32(self.first_rows / self.rows)).clip(*self.count_range)
+        count, total, positive = gather(self.tallies, rows.slots).transpose(0, 2, 1)
+        by_owner = gather(self.company, rows.levels.take(self.owners, axis=1)).transpose(1, 2, 0)
         company = [
-            np.asfortranarray(self.company.take(rows.levels[:, owner], axis=0))
-            / (count[:, owner, None] + COMPANY_PRIOR)
-            for owner in self.owners
+            sums / (count[:, [owner]] + COMPANY_PRIOR) for owner, sums in zip(self.owners, by_owner, strict=True)
         ]
-        return self._cell_shapes(scaled, total, positive) + company
+        return self._cell_shapes(self._scaled(count), total, positive) + company
+
+    def _scaled(self, count: Array) -> Array:
+        """As rows come in, every count grows, though nothing has become more usual."""
+        return np.asarray((count * np.float32(self.first_rows / self.rows)).clip(*self.count_range))
 
     def _cell_shapes(self, count: Array, total: Array, positive: Array) -> list[Array]:
         rate = self.rate

@@ -1,7 +1,8 @@
 """A fitted model: scoring, explaining, learning more, and finding similar IDs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -19,6 +20,8 @@ from pryless.models.compiled import in_threads
 
 CHUNK = 8192  # rows scored at a time, so that their terms stay in the cache
 
+Result = TypeVar("Result")
+
 
 @dataclass
 class Model:
@@ -31,24 +34,16 @@ class Model:
 
     def logits(self, frame: Frame, n_jobs: int | None = None) -> Array:
         """Without any offset that training had."""
-        levels, features = self._read(frame, n_jobs)
+        return np.concatenate(self._by_chunk(frame, lambda terms: terms.sum(axis=1), n_jobs))
 
-        def total(first: int) -> Array:
-            chunk = slice(first, first + CHUNK)
-            return np.asarray(self._terms(self.encoder.rows(levels[chunk], features[chunk])).sum(axis=1))
-
-        if len(levels) <= CHUNK:
-            return total(0)
-        return np.concatenate(in_threads(total, range(0, len(levels), CHUNK), n_jobs))
-
-    def terms(self, frame: Frame) -> pl.DataFrame:
+    def terms(self, frame: Frame, n_jobs: int | None = None) -> pl.DataFrame:
         """A column for each term. Each row sums to its logit."""
         families = self.encoder.family_names()
         names = ["base", *(f"bias: {name}" for name in families), "latent"]
         names += [f"feature: {name}" for name in self.encoder.columns.features]
         if self.blend:
             names += [*(f"history: {name}" for name in families), "trees"]
-        return pl.DataFrame(self._terms(self.encoder.rows(*self._read(frame))), schema=names, orient="row")
+        return pl.concat(self._by_chunk(frame, lambda terms: pl.DataFrame(terms, names, orient="row"), n_jobs))
 
     def feature_weights(self) -> dict[str, float]:
         """The straight-line effect on the logit of one unit of each feature."""
@@ -135,9 +130,12 @@ class Model:
     def from_bytes(cls, data: bytes) -> "Model":
         return cls(*storage.read(data))
 
-    def _read(self, frame: Frame, n_jobs: int | None = None) -> tuple[Array, Array]:
+    def _by_chunk(self, frame: Frame, use: Callable[[Array], Result], n_jobs: int | None) -> list[Result]:
+        """What `use` makes of each chunk's terms. An empty frame is one empty chunk."""
         encoder = self.encoder
-        return encoder.encode(Table.read(frame, encoder.columns, encoder.options, n_jobs), add=False)
+        levels, features = encoder.encode(Table.read(frame, encoder.columns, encoder.options, n_jobs), add=False)
+        chunks = [slice(first, first + CHUNK) for first in range(0, max(len(levels), 1), CHUNK)]
+        return in_threads(lambda chunk: use(self._terms(encoder.rows(levels[chunk], features[chunk]))), chunks, n_jobs)
 
     def _terms(self, rows: Rows) -> Array:
         if self.blend:

@@ -27,6 +27,22 @@ def with_room(array: Array, rows: int) -> Array:
     return larger
 
 
+@kernel
+def gather(table: Array, places: Array) -> Array:
+    """`table[places].T`, laid out with the rows innermost, since NumPy is slow along an axis of a few families.
+
+    The places are scattered over more memory than the cache holds, so each is asked for well before it is read.
+    """
+    rows, families = places.shape
+    found = np.empty((table.shape[1], families, rows), table.dtype)
+    for family in range(families):
+        for row in range(rows):
+            prefetch(table, places[min(row + 4 * AHEAD, rows - 1), family], 0)
+            for column in range(table.shape[1]):
+                found[column, family, row] = table[np.uint32(places[row, family]), column]
+    return found
+
+
 @dataclass
 class Levels:
     numbers: list[dict[str, int]]  # for each column
@@ -98,19 +114,20 @@ def _home(table: Array, key: int) -> int:
     return ((key ^ (key >> 29)) * _MIXER >> 32) & (len(table) - 1)
 
 
-@kernel
 def _index(keys: Array, size: int, capacity: int) -> Array:
     """An open-addressing hash table of slots, with room for `capacity`."""
-    places = 16
-    while 3 * places < 4 * capacity + 4:
-        places *= 2
-    table = np.zeros(places, np.int32)
-    for slot in range(1, size):
+    table = np.zeros(1 << (4 * capacity // 3 + 1).bit_length(), np.int32)  # NumPy asks for huge pages; numba doesn't
+    _enter(table, keys[:size])
+    return table
+
+
+@kernel
+def _enter(table: Array, keys: Array) -> None:
+    for slot in range(1, len(keys)):
         place = _home(table, keys[slot])
         while table[place]:
-            place = (place + 1) & (places - 1)
+            place = (place + 1) & (len(table) - 1)
         table[place] = slot
-    return table
 
 
 @kernel
