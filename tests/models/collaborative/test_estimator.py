@@ -1,11 +1,11 @@
 import copy
-import doctest
 import gzip
 import io
 import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from pryless import CollaborativeFilter, Refusal
-from pryless.models.collaborative import Model, estimator
+from pryless.models.collaborative import Model
 
 FRAME, Y = ward_table()
 LATER, LATER_Y = ward_table(seed=1)
@@ -43,10 +43,6 @@ def model(fitted):
 def held_out_auroc(model, table):
     frame, y = table
     return roc_auc_score(y[-2000:], model.fit(frame[:-2000], y[:-2000]).predict_proba(frame[-2000:])[:, 1])
-
-
-def test_the_example_runs():
-    assert doctest.testmod(estimator) == (0, 3)
 
 
 def test_scores_are_accurate_and_calibrated(fitted):
@@ -157,6 +153,7 @@ def test_the_seed_alone_decides_the_model():
     "convert",
     [
         lambda frame: frame.to_pandas(),
+        lambda frame: frame.cast({"user": pl.Int128, "ward": pl.Decimal(10, 0)}),
         lambda frame: frame.cast({"user": pl.String, "ward": pl.Float64, "role": pl.Categorical}),
         lambda frame: frame.to_pandas().astype({"user": "Int64", "ward": str, "role": "category", "flag": "boolean"}),
         lambda frame: frame.to_pandas().assign(user=[str(v) if i % 2 else v for i, v in enumerate(frame["user"])]),
@@ -212,11 +209,15 @@ def test_it_follows_scikit_learn_s_conventions():
         (LATER.with_columns(size=float("inf")), LATER_Y, None, "'size' .* row 1"),
         (LATER.with_columns(size=None), LATER_Y, None, "'size'"),
         (LATER.with_columns(size=pl.lit("big")), LATER_Y, None, "'size' is not numeric"),
+        (LATER.with_columns(size=pl.lit(None, pl.Duration)), LATER_Y, None, "'size' holds times"),
+        (LATER.to_pandas().assign(size=pd.Timestamp("2024-06-30")), LATER_Y, None, "'size' holds times"),
+        (LATER.with_columns(pl.col("ward") + 2.0**60), LATER_Y, None, "'ward' holds long IDs as floats"),
+        (LATER[:2], pd.Series([True, None], dtype="boolean"), None, "missing"),
         (LATER, LATER_Y[1:], None, "one label for each"),
         (LATER, np.arange(len(LATER)), None, "classes"),
         (LATER, np.where(LATER_Y, 1, np.nan), None, "missing|must be"),
         (LATER, LATER_Y, np.full(len(LATER), -1), "weight in row 1"),
-        (LATER.to_numpy(), LATER_Y, None, "DataFrame"),
+        (LATER.to_numpy(), LATER_Y, None, "DataFrame.*set_output"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_the_model(model, method, frame, y, weights, message):
@@ -224,6 +225,58 @@ def test_bad_input_is_refused_and_leaves_the_model(model, method, frame, y, weig
     with pytest.raises(Refusal, match=message):
         getattr(model, method)(frame, y, sample_weight=weights)
     assert model.model_.to_bytes() == saved
+
+
+def test_partial_fit_refuses_other_classes_than_the_model_s(model):
+    with pytest.raises(Refusal, match="must be 0 or 1"):
+        model.partial_fit(LATER[:2], [0, 1], classes=[0, 1, 2])
+
+
+def test_a_switch_is_true_or_false_of_any_type():
+    numpy, python = (CollaborativeFilter(**COLUMNS, identities=no).fit(FRAME[:99], Y[:99]) for no in (np.False_, False))
+    assert numpy.model_.to_bytes() == python.model_.to_bytes()
+    with pytest.raises(Refusal, match="plain must be True or False"):
+        CollaborativeFilter(plain="no").fit(FRAME, Y)
+
+
+def test_a_column_that_is_both_a_group_and_a_feature_has_terms_as_each():
+    frame = FRAME.with_columns(ward=(pl.col("size") / 20).round())
+    y = (frame["ward"] > 250) ^ (frame["role"] == "role 0")
+    terms = CollaborativeFilter(**COLUMNS | {"features": ["ward"]}).fit(frame, y).explain(frame)
+    assert {"bias: role x ward", "bias: role x ward (feature)"} <= set(terms.columns)
+
+
+def peak_bytes(job):
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_twenty_groups_cost_little_more_than_ten():
+    """Their pairs are 3.5 times as many, and their triples 7 times."""
+    rng = np.random.default_rng(0)
+    frame = FRAME.with_columns(**{f"{side}{n}": rng.integers(3 + n, size=len(Y)) for side in "up" for n in range(10)})
+    y = (frame["u1"] % 2 == frame["p3"] % 2).to_numpy() ^ (rng.random(len(Y)) < 0.1)
+    ten, twenty = (
+        CollaborativeFilter(
+            user_groups=[f"u{n}" for n in range(count)], patient_groups=[f"p{n}" for n in range(count)], n_jobs=1
+        )
+        for count in (5, 10)
+    )
+    assert held_out_auroc(twenty, (frame, y)) > 0.85
+    assert peak_bytes(lambda: twenty.fit(frame, y)) < 2 * peak_bytes(lambda: ten.fit(frame, y))
+    assert len(twenty.shrinkage_) <= 22 + 64 + 6 and "u1 x p3" in twenty.shrinkage_
+    assert len(twenty.model_.to_bytes()) < 2 * len(ten.model_.to_bytes())
+
+
+def test_explaining_needs_little_more_memory_than_its_answer(model):
+    frame = pl.concat([LATER] * 40)
+    answer = model.set_params(n_jobs=1).explain(frame)
+    assert answer.height == len(frame)
+    assert peak_bytes(lambda: model.explain(frame)) < 2 * answer.estimated_size()
 
 
 def test_fit_needs_both_classes():

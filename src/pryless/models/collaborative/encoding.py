@@ -125,7 +125,8 @@ class Encoder:
         return int(self.options.n_factors) if all(self.sides[:2]) else 0
 
     def family_names(self) -> list[str]:
-        names = [*self.categories, *self.columns.features]
+        binned = [f"{name} (feature)" if name in self.categories else name for name in self.columns.features]
+        names = [*self.categories, *binned]
         return [" x ".join(str(names[column]) for column in dict.fromkeys(family)) for family in self.slots.families]
 
     def rows(self, levels: Array, features: Array, targets: Array | None = None) -> Rows:

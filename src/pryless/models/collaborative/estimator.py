@@ -70,6 +70,7 @@ class CollaborativeFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Examples
     --------
+    >>> import polars as pl
     >>> frame = pl.DataFrame({"user": ["ann", "bob"] * 10, "patient": list("pqrst") * 4})
     >>> model = CollaborativeFilter().fit(frame, [1, 0] * 10)
     >>> model.predict(pl.DataFrame({"user": ["ann", "bob"], "patient": ["new", "new"]})).tolist()
@@ -143,14 +144,16 @@ class CollaborativeFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         On an unfitted model this is `fit`. `classes` is needed only if that first batch has one class, not 0 or 1.
         """
         labels, fitted = _labels(y), self.__sklearn_is_fitted__()
-        known = self.model_.classes if fitted else _classes(labels if classes is None else _labels(classes))
+        given = _classes(labels)
+        named = given if classes is None else _classes(_labels(classes))
+        known = self.model_.classes if fitted else named
         if len(known) == 1 and known[0] in (0, 1):
             known = np.array([0, 1], labels.dtype).tolist()
         if len(known) != 2:
             raise Refusal("The first batch needs labels of two classes, or `classes` naming the two.")
-        positive = labels == known[1]
-        if not (positive | (labels == known[0])).all():
+        if any(label not in known for label in given + named):
             raise Refusal(f"Each label must be {known[0]!r} or {known[1]!r}, the model's classes.")
+        positive = labels == known[1]
         if not fitted:
             return self._train(X, positive, known, sample_weight, offset)
         self.model_.learn(X, positive, sample_weight, offset)
@@ -169,7 +172,7 @@ class CollaborativeFilter(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def explain(self, X: Frame) -> Frame:
         """A column for each term, in a frame of the kind given. Each row sums to its logit."""
-        terms = self._fitted().terms(X)
+        terms = self._fitted().terms(X, self.n_jobs)
         return terms if isinstance(X, pl.DataFrame) else terms.to_pandas().set_axis(X.index)
 
     def similar_users(self, user: object, n: int = 10) -> pl.DataFrame:

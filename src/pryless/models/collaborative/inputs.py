@@ -18,6 +18,7 @@ LABEL, WEIGHT, OFFSET = range(3)
 MAX_WEIGHT = 1e12
 MAX_OFFSET = 1e6
 MAX_FEATURE = 1e150  # its square must be finite
+MAX_EXACT = 2**53 - 1  # the last whole number that no other rounds to, as a float
 FEW_ROWS = 64  # below this, calling into Arrow costs more than it saves
 
 
@@ -40,13 +41,20 @@ def as_text(value: object) -> str:
     return MISSING if value is None else str(value)
 
 
-def _texts(values: list[Any]) -> list[str]:
-    return list(map(str if set(map(type, values)) <= {str, int} else as_text, values))
+def _texts(values: list[Any], name: str) -> list[str]:
+    if set(map(type, values)) <= {str, int}:
+        return list(map(str, values))
+    if any(isinstance(value, float) and MAX_EXACT < abs(value) < np.inf for value in values):
+        raise Refusal(f"Column {name!r} holds long IDs as floats, which has rounded them. Read it as text.")
+    return list(map(as_text, values))
 
 
 def require(frame: Frame, names: Sequence[str]) -> None:
     if not (isinstance(frame, pl.DataFrame) or hasattr(frame, "iloc")) or not hasattr(frame, "columns"):
-        raise Refusal(f"Expected a pandas or Polars DataFrame with named columns, not {type(frame).__name__}.")
+        raise Refusal(
+            f"Expected a pandas or Polars DataFrame with named columns, not {type(frame).__name__}. "
+            'In a pipeline, give the earlier steps `set_output(transform="pandas")`.'
+        )
     present = list(frame.columns)
     for name in names:
         if name not in present:
@@ -59,22 +67,25 @@ def category(frame: Frame, name: str) -> Category:
     column = frame[name]
     if not isinstance(column, pl.Series):
         codes, values = column.factorize()
-        texts = _texts(values.tolist())
+        texts = _texts(values.tolist(), name)
         return Category(texts + [MISSING] * bool((codes < 0).any()), np.where(codes < 0, len(texts), codes))
-    if len(column) <= FEW_ROWS or column.dtype == pl.Object:
-        return Category(_texts(column.to_list()), np.arange(len(column)))
-    if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
+    if len(column) <= FEW_ROWS or column.dtype == pl.Object or column.dtype.is_nested():
+        return Category(_texts(column.to_list(), name), np.arange(len(column)))
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Int128, pl.UInt128):
         column = column.cast(pl.String)
     encoded = column.to_arrow().dictionary_encode(null_encoding="encode")
-    return Category(_texts(pl.Series(encoded.dictionary).to_list()), encoded.indices.to_numpy())
+    return Category(_texts(pl.Series(encoded.dictionary).to_list(), name), encoded.indices.to_numpy())
 
 
 def features(frame: Frame, names: Sequence[str]) -> Array:
     table = np.empty((len(frame), len(names)))
     for index, name in enumerate(names):
         column = frame[name]
+        is_polars = isinstance(column, pl.Series)
+        # A time would pass for a count of ticks, of whatever length each frame chose, and a missing one for -2^63.
+        if column.dtype.is_temporal() if is_polars else column.dtype.kind in "mM":
+            raise Refusal(f"Feature {name!r} holds times or durations. Convert it to a number, such as of hours.")
         try:
-            is_polars = isinstance(column, pl.Series)
             table[:, index] = column.to_numpy() if is_polars else column.to_numpy(float, na_value=np.nan)
         except (TypeError, ValueError):
             raise Refusal(f"Feature {name!r} is not numeric. Convert it, or name it as a group instead.") from None

@@ -57,6 +57,10 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        for name in ("identities", "pooling", "group_pairs", "plain", "trees"):
+            if (flag := getattr(self, name)) not in (False, True):
+                raise Refusal(f"{name} must be True or False, not {flag!r}.")
+            object.__setattr__(self, name, bool(flag))  # a grid search may give NumPy's
         if not (isinstance(self.n_factors, Integral) and 0 <= self.n_factors <= MAX_FACTORS):
             raise Refusal(f"n_factors must be a whole number from 0 to {MAX_FACTORS}, not {self.n_factors!r}.")
         if not (self.n_epochs is None or (isinstance(self.n_epochs, Integral) and self.n_epochs >= 1)):
