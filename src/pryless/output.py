@@ -16,6 +16,7 @@ import polars.selectors as cs
 
 from pryless.errors import Refusal, Unavailable
 
+_NOT_TABLES = (".xlsx", ".xls", ".json", ".gz", ".zip", ".tar", ".html", ".pdf", ".db", ".sqlite3", ".key")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -31,7 +32,7 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path | None
     """Write one frame, or one or more with the same columns. The extension picks the format; the default is CSV."""
     batches = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     suffix = path.suffix.lower() if path else ""
-    if suffix in (".xlsx", ".xls", ".json", ".gz", ".zip", ".html", ".pdf"):
+    if suffix in _NOT_TABLES:
         raise Refusal(f"{path}: a table can't be written as {suffix}. Use .csv, .tsv, .parquet or .jsonl.")
     with opened(path) as file:
         if suffix == ".parquet":
@@ -71,7 +72,8 @@ def opened(path: Path | None) -> Iterator[BinaryIO]:
                 yield stream
             return
         target = path.resolve()
-        handle, draft = tempfile.mkstemp(prefix=f".{target.name}.", dir=target.parent)
+        # Not hidden: a draft that a kill leaves behind holds patient data, and should be seen.
+        handle, draft = tempfile.mkstemp(prefix=f"{target.name}.", suffix=".partial", dir=target.parent)
         try:
             with os.fdopen(handle, "wb") as file:
                 yield file

@@ -96,7 +96,7 @@ def test_a_refused_file_is_reported_until_it_is_mended_or_removed(workspace, inb
         (inbox / name).write_text(text)
     assert look() == ["1", "2"]
     bad, worse = intake.trouble(workspace.store)
-    assert "bad.csv" in bad and "worse.csv" in worse
+    assert "bad.csv" in bad and "Options are for `pryless import`" in bad and "worse.csv" in worse
     (inbox / "bad.csv").write_text(table(3))
     (inbox / "worse.csv").unlink()
     assert (look(), intake.trouble(workspace.store)) == (["1", "2", "3"], [])
@@ -105,7 +105,7 @@ def test_a_refused_file_is_reported_until_it_is_mended_or_removed(workspace, inb
 def test_context_is_known_by_its_folder_or_whole_name(workspace, inbox, look):
     (inbox / "patients").mkdir()
     (inbox / "patients" / "june.csv").write_text("patient,surname\n7,Okidez\n")
-    (inbox / "Staff.csv").write_text("user,role\nu1,Nurse\n")
+    (inbox / "Staff_2024-06-30T0200 (1).csv").write_text("user,role\nu1,Nurse\n")
     (inbox / "patients_opened.csv").write_text(table(7))
     assert look() == ["7"]
     found = workspace.store.query("SELECT role, patients.surname FROM staff, patients")

@@ -94,7 +94,7 @@ def locked(archive):
         (zipped({"a.csv": LOG}).replace(b"PK\x03\x04", b"PK\x03\x04\0"), "cut off or damaged"),
         (zipped({"a.csv": LOG}).replace(b"a.csv", b"", 1), "cut off or damaged"),
         (locked(zipped({"a.csv": LOG})), "protected by a password"),
-        (zipped({"1.zip": zipped({"2.zip": zipped({"3.zip": zipped({"a.csv": LOG})})})}), "limit of 2 other zip files"),
+        (zipped({"1.zip": zipped({"2.zip": zipped({"3.zip": zipped({"a.csv": LOG})})})}), "3 zip files deep"),
         (zipped({"a.csv": LOG + "\n" * (4 << 20)}), "limit of 500 times"),
         (gzip.compress(LOG.encode() + b"\n" * (4 << 20)), "limit of 500 times"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from reading import audit_event, read, set_aside, values
 
 from pryless.errors import Refusal
-from pryless.readers import Reading, Source, json_stream, limits, xml_stream
+from pryless.readers import Reading, Source, json_document, limits, xml_stream
 from pryless.readers.registry import read_text
 
 
@@ -64,7 +64,7 @@ CONTAINERS = {
 @pytest.mark.parametrize("chunk", [7, 1 << 20])
 @pytest.mark.parametrize("content", CONTAINERS.values(), ids=CONTAINERS)
 def test_every_container_gives_the_same_accesses(monkeypatch, content, chunk):
-    monkeypatch.setattr(json_stream, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(json_document, "CHUNK_BYTES", chunk)
     monkeypatch.setattr(xml_stream, "CHUNK_BYTES", chunk)
     assert values(content, columns="time_wall_ms time_offset_s user patient device routine action event refused") == [
         (1_709_625_600_250, 3600, "Practitioner/7", f"Patient/{n}", "ws-1", "read", "R", event["id"], False)

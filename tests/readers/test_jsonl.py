@@ -5,7 +5,7 @@ import pytest
 from reading import read, set_aside, values
 
 from pryless.errors import Refusal
-from pryless.readers import json_stream, jsonl
+from pryless.readers import json_document, jsonl
 
 ACCESS = {"time": "2024-03-05T08:00:00Z", "user": "a", "patient": "p"}
 
@@ -37,7 +37,7 @@ def test_records_may_spell_their_keys_differently():
 @pytest.mark.parametrize("seed", range(8))
 def test_a_list_is_cut_where_a_json_parser_would_cut_it(monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(json_stream, "CHUNK_BYTES", rng.choice([1, 2, 3, 50]))
+    monkeypatch.setattr(json_document, "CHUNK_BYTES", rng.choice([1, 2, 3, 50]))
     routines = ["a" + "".join(rng.choices('\\\\""[]{},:é\n', k=rng.randrange(8))) + "z" for _ in range(8)]
     records = [ACCESS | {"routine": routine, "more": {"items": [{"a": []}]}} for routine in routines]
     text = json.dumps(

@@ -21,6 +21,7 @@ SAMPLES = {
     "zip": zipped({"a.csv": LOG}),
     "JSON": json.dumps([{"time": 1709625600, "user": "a", "patient": {"id": 1}}] * 2).encode(),
     "FHIR": json.dumps({"resourceType": "Bundle", "entry": [{"resource": audit_event()}] * 2}).encode(),
+    "NDJSON": f"{json.dumps(audit_event())}\n".encode() * 2,
     "ATNA": audit_message().encode() * 2,
     "syslog": f"<85>1 - - - - - - {audit_message()}\n".encode() * 2,
 }
@@ -45,12 +46,15 @@ def test_the_manual_lists_every_column_name():
     assert {word for name, field in fields for word in (name, *field.aliases.split())} - words == set()
 
 
-def test_reading_a_csv_loads_no_other_formats_library(tmp_path):
-    (tmp_path / "log.csv").write_text(LOG)
+@pytest.mark.parametrize(
+    ("name", "unneeded"), [("CSV", {"pyarrow.parquet", "msgspec", "pyexpat"}), ("NDJSON", {"pyarrow", "numpy"})]
+)
+def test_a_format_loads_no_other_formats_library(tmp_path, name, unneeded):
+    (tmp_path / "log").write_bytes(SAMPLES[name])
     script = (
         "import sys; from pryless.readers import *; "
-        "list(read_records(Source.of_path('log.csv'), Reading(), Tally())); "
-        "print(*{'python_calamine', 'pyarrow.parquet', 'msgspec', 'pyexpat', 'pandas'} & set(sys.modules))"
+        "list(read_records(Source.of_path('log'), Reading(), Tally())); "
+        f"print(*{unneeded | {'python_calamine', 'pandas'}} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout.split() == []

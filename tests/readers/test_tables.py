@@ -1,5 +1,6 @@
 import gzip
 import io
+import threading
 from datetime import date, datetime, time, timedelta
 
 import polars as pl
@@ -195,6 +196,9 @@ def test_a_workbook_numbers_rows_as_excel_does_and_trusts_no_long_number():
         ("<html><table><tr><td>time", {}, "isn't in a format"),
         ("time,user,patient\nsoon,1,2\nlater,1,2\n2024-01-01,1,2\n", {}, "2 of 3 rows can't be read. In row 2"),
         ('time,user,patient\n2024-01-01,1,"2\n2024-01-01,1,3\n', {}, "row 2: a quotation mark is never closed"),
+        ("Audit\n" * 30 + CLEAN, {}, "header within its first 30 lines"),
+        (table(header=[*HEADER, *["x" * 99] * 700]), {}, "header past the limit of 64 KB"),
+        (table(header=[*HEADER, *["x"] * 2000]), {}, "limit of 2,000 columns"),
         ("user,role,department\n1,Nurse,Ward 1\n", {}, "add --as staff"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
@@ -202,6 +206,18 @@ def test_a_workbook_numbers_rows_as_excel_does_and_trusts_no_long_number():
 def test_bad_input_is_refused_with_its_cause(content, options, message):
     with pytest.raises(Refusal, match=message):
         read(content, **options)
+
+
+def test_a_long_cell_is_read_in_an_untidy_file_too():
+    long = "a, b" * 50_000
+    assert values(table(separator=", ", routine=lambda _: long), columns="routine") == [(long,)] * 2
+
+
+def test_a_refusal_leaves_no_parser_running():
+    before = set(threading.enumerate())
+    with pytest.raises(Refusal, match="no column for patient") as held:
+        read(CLEAN.replace("patient", "who"))
+    assert held.value and set(threading.enumerate()) <= before
 
 
 def test_a_row_in_another_encoding_and_of_the_wrong_width_is_refused_quietly(capfd):

@@ -178,6 +178,17 @@ def test_an_encounter_is_updated_when_it_ends_and_never_doubled(store):
     ]
 
 
+def test_a_visit_may_end_on_the_bare_date_of_its_start(store):
+    add(store, "patient,start,end\n1,1970-01-05 09:00,1970-01-05\n2,1970-01-05 09:00,1970-01-04", kind="encounters")
+    assert store.query("SELECT end_day FROM encounters ORDER BY patient")["end_day"].to_list() == [4, None]
+
+
+def test_atna_spellings_join_a_patient_feed_through_its_aliases(store):
+    add(store, f"{HEADER}\n2020-01-01,u,24^^^&1.2.3&ISO\n2020-01-02,u,24^^^MPI&1.2.3&ISO^PI")
+    add(store, 'patient,name,aliases\n24,Ann Lee,"24^^^&1.2.3&ISO\r\n24^^^MPI&1.2.3&ISO^PI"', kind="patients")
+    assert history.accesses(store)["patient"].to_list() == ["24", "24"]
+
+
 def test_a_login_is_shown_as_its_staff_id(store):
     add(store, f"{HEADER}\n2020-01-01,WARD\\N17,p\n2020-01-01,shared,p")
     add(store, "login,user\nward\\n17,17\nshared,1\nshared,2", kind="logins")

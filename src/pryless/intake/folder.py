@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import re
 import signal
 import sys
 from collections import deque
@@ -31,6 +32,10 @@ _COMPANIONS = (".md5", ".sha1", ".sha256", ".done", ".ok", "thumbs.db", "desktop
 _GROUP_FILES = 200
 _FILES_A_SECOND = 5000  # a fuller folder is looked at less often, so that watching it stays cheap
 _FEED = "watched folder"
+_NO_OPTIONS = (
+    " Options are for `pryless import`. Here, change the export, and put context in a subfolder named "
+    "staff, patients, encounters or logins."
+)
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +70,8 @@ class Folder:
             for (file,), error in refused([file for file in group if _is_unchanged(file)], partial(self._commit, kind)):
                 log.warning("A file in the watched folder was not imported. `pryless feeds` says why.")
                 reason = reason_for(error)
+                if re.search("--(as|map|time-format|encoding)", reason):
+                    reason += _NO_OPTIONS
                 self._remember([file], reason if file.path.name in reason else f"{file.path}: {reason}")
         return bool(self._ready)
 
@@ -85,8 +92,9 @@ class Folder:
         self._ready += [("accesses", logs[at : at + _GROUP_FILES]) for at in range(0, len(logs), _GROUP_FILES)]
 
     def _kind(self, file: _File) -> str:
-        """Named by the subfolder, or by the whole of the file's name but its extension."""
-        name = file.path.relative_to(self._path).parts[0].partition(".")[0].lower()
+        """Named by the subfolder or the file, whose name has no other word: `staff-2024-06.csv`, not `staff-looks`."""
+        stem = file.path.relative_to(self._path).parts[0].partition(".")[0].lower()
+        name = " ".join(re.findall(r"[^\W\d_]{2,}", stem))
         return name if name in _CONTEXT else "accesses"
 
     def _commit(self, kind: str, files: Sequence[_File]) -> None:

@@ -97,7 +97,7 @@ def _opened(source: Source, depth: int, allowance: _Allowance) -> Iterator[Sourc
 
 def _archive(source: Source, depth: int) -> zipfile.ZipFile:
     if depth > limits.ARCHIVE_NESTING:
-        raise Refusal(f"{source.name} is inside more than the limit of {depth - 2} other zip files. Unpack it first.")
+        raise Refusal(f"{source.name} is past the limit of {limits.ARCHIVE_NESTING} zip files deep. Unpack it first.")
     try:
         if source.path and not source.is_gzipped():
             return zipfile.ZipFile(source.path)

@@ -10,12 +10,12 @@ from pryless.readers.messages import Row, batches, digest, problem_row
 from pryless.readers.source import OtherKind, Reading, Source
 
 NAME = b"AuditMessage"
-_START_TAG = re.compile(b"<" + xml_stream.PREFIX + NAME + rb"[\s>#]")
+START_TAG = re.compile(b"<" + xml_stream.PREFIX + NAME + rb"[\s>#]")
 
 
 def recognises(head: bytes) -> bool:
     # A table may keep each message in a cell, where its quotation marks are doubled.
-    return _START_TAG.search(head) is not None and not re.search(rb'EventDateTime=""\d', head)
+    return START_TAG.search(head) is not None and not re.search(rb'EventDateTime=""\d', head)
 
 
 def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:

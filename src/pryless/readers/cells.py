@@ -20,7 +20,6 @@ _CLOCK_ALONE = r"^\d{1,2}[:.]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?\s*(?i:[ap]\.?m\.?)?\s
 
 def namer(names: Sequence[str], mapping: dict[str, str], reading: Reading) -> Callable[[pl.DataFrame], pl.DataFrame]:
     """Turns a batch into a column for each mapped field: its text, trimmed, and null where there is none."""
-    used = set(mapping.values())
     fields = fields_of(reading.kind)
     texts = {name: _filled(column, fields[name]) for name, column in mapping.items()}
     if vendor := dialect(names, reading.kind):
@@ -36,17 +35,22 @@ def namer(names: Sequence[str], mapping: dict[str, str], reading: Reading) -> Ca
     for name, column in mapping.items():
         if fields[name].type == "time" and (pair := _date_and_clock(names, column)):
             date, clock = (_filled(each, fields[name]) for each in pair)
-            used.update(pair)
             joined = pl.format("{} {}", date.str.replace(times.CLOCK, "$1"), clock)
             texts[name] = pl.when(clock.str.contains(_CLOCK_ALONE)).then(joined).otherwise(texts[name])
     # Trimming is a step of its own because Polars would repeat it wherever an expression uses the text.
-    trimmed = pl.selectors.by_name(*used).as_expr().str.strip_chars()
+    trimmed = pl.selectors.by_name(*used_columns(names, mapping, reading.kind)).as_expr().str.strip_chars()
     return lambda batch: batch.select(ROW, trimmed).select(ROW, **texts)
 
 
 def _filled(column: str, field: Field) -> pl.Expr:
     text = pl.selectors.by_name(column).as_expr()
-    return pl.when(text != "" if field.type == "text" else ~text.is_in(["", *values.BLANKS])).then(text)
+    blanks = values.BLANK_NAMES if field.type == "name" else values.BLANKS
+    return pl.when(text != "" if field.type == "text" else ~text.is_in(["", *blanks])).then(text)
+
+
+def used_columns(names: Sequence[str], mapping: dict[str, str], kind: str) -> set[str]:
+    timed = (column for name, column in mapping.items() if fields_of(kind)[name].type == "time")
+    return {*mapping.values(), *(each for column in timed for each in _date_and_clock(names, column) or ())}
 
 
 def _date_and_clock(names: Sequence[str], column: str) -> tuple[str, str] | None:
@@ -68,6 +72,8 @@ def ids(written: pl.Series, decimal_mark: str) -> tuple[pl.Series, pl.Series | N
         written = written.str.replace(r'^="(.+)"$', "$1")
     # Looking through one long text, and at one value, costs a clean file next to nothing.
     together = written.str.join("").item()
+    if "\0" in together or not together.isascii():  # a fixed width's padding, or accents as macOS stores them
+        written = written.str.strip_chars("\0 ").str.normalize("NFC").replace("", None)
     if "#" in together or "-" in together:
         written = written.set(written.is_in(_NOBODY), None)
     rounded = written.str.contains(_ROUNDED).fill_null(False) if "+" in together else None

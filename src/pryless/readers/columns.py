@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pryless.errors import Refusal
+from pryless.readers import limits
 from pryless.readers.dialects import Dialect, dialect_of
 from pryless.readers.source import OWN_COLUMNS, OtherKind, Reading, Source
 
 
 @dataclass(frozen=True)
 class Field:
-    type: Literal["text", "time", "date", "seconds", "flag", "verdict"]
+    type: Literal["text", "detail", "name", "time", "date", "seconds", "flag", "verdict"]
+    """`text` is taken as written. A `detail`, or a person's `name`, has no value where an export says `NULL`."""
     aliases: str = ""
     """Other names, likeliest first, in lower case with only their letters and digits."""
     required: bool = False
@@ -33,17 +35,20 @@ _TIME = Field(
     required=True,
 )
 _USER = Field(
-    "text", "userid username staffid employeeid userlogin login accessedby staff employee userno", required=True
+    "text",
+    "userid username staffid employeeid userlogin login accessedby staff employee userno "
+    "employeenumber employeeno staffnumber staffno empid",
+    required=True,
 )
 _PATIENT_NAMES = "patientid patid mrn patientmrn patientnumber patientno medicalrecordnumber hospitalnumber nhsnumber"
 _PATIENT = Field("text", _PATIENT_NAMES, required=True)
-_DEPARTMENT = Field("text", "dept departmentname departmentid ward unit clinic service location")
+_DEPARTMENT = Field("detail", "dept departmentname departmentid ward unit clinic service location")
 _PERSON = {
-    "name": Field("text", f"fullname displayname patientname staffname employeename {' '.join(FIRST_NAMES)}"),
-    "surname": Field("text", "lastname familyname last"),
-    "address": Field("text", "streetaddress homeaddress address1 addressline1 street"),
-    "postcode": Field("text", "postalcode zip zipcode"),
-    "aliases": Field("text"),
+    "name": Field("name", f"fullname displayname patientname staffname employeename {' '.join(FIRST_NAMES)}"),
+    "surname": Field("name", "lastname familyname last"),
+    "address": Field("detail", "streetaddress homeaddress address1 addressline1 street"),
+    "postcode": Field("detail", "postalcode zip zipcode"),
+    "aliases": Field("name"),
 }
 
 FIELDS: dict[str, dict[str, Field]] = {
@@ -66,13 +71,13 @@ FIELDS: dict[str, dict[str, Field]] = {
     },
     "staff": {
         "user": Field("text", f"userid staffid employeeid {_USER.aliases}", required=True),
-        "role": Field("text", "jobtitle jobrole position job title"),
+        "role": Field("detail", "jobtitle jobrole position job title"),
         "department": _DEPARTMENT,
         **_PERSON,
-        "aliases": Field("text", "login loginname userlogin systemlogin username"),
+        "aliases": Field("name", "login loginname userlogin systemlogin username"),
         "started": Field("date", "startdate hiredate start"),
-        "left": Field("date", "leavingdate leavedate terminationdate enddate end"),
-        "patient": Field("text", f"{_PATIENT_NAMES} ownrecord"),
+        "left": Field("date", "leavingdate leavedate terminationdate enddate end termdate"),
+        "patient": Field("name", f"{_PATIENT_NAMES} ownrecord"),
     },
     "patients": {
         "patient": _PATIENT,
@@ -82,11 +87,20 @@ FIELDS: dict[str, dict[str, Field]] = {
     },
     "encounters": {
         "patient": _PATIENT,
-        "start": Field("time", "starttime startdate admitted admittime admissiondate arrival intime", required=True),
-        "end": Field("time", "endtime enddate stop discharged dischtime dischargedate departure outtime"),
+        "start": Field(
+            "time",
+            "starttime startdate admitted admittime admissiondate arrival intime "
+            "admitdate admdate admissiontime admitdatetime admissiondatetime startdatetime",
+            required=True,
+        ),
+        "end": Field(
+            "time",
+            "endtime enddate stop discharged dischtime dischargedate departure outtime "
+            "disdate dischargetime dischargedatetime enddatetime",
+        ),
         "department": _DEPARTMENT,
-        "kind": Field("text", "type encountertype encounterclass class"),
-        "clinician": Field("text", "clinicianid provider providerid attending consultant"),
+        "kind": Field("detail", "type encountertype encounterclass class"),
+        "clinician": Field("name", "clinicianid provider providerid attending consultant"),
     },
     "verdicts": {"time": _TIME, "user": _USER, "patient": _PATIENT, "verdict": Field("verdict", required=True)},
     "logins": {
@@ -168,6 +182,7 @@ def checked_mapping(names: Sequence[str], reading: Reading, source: Source) -> d
     # With no known name, the "header" may be a row of patient data, which a message must not quote.
     found = f" Its columns are: {', '.join(names[:40])}." if len(mapping) > 1 or likelier or _wordy(names) else ""
     found += f" If it holds {likelier}, add --as {likelier}." if likelier else ""
+    found = found or f" A table needs a header within its first {limits.TITLE_LINES} lines."
     # A file that comes close is a log with an odd column, and passing it over would leave a hole.
     error = (
         Refusal if len(mapping) > 1 and len(missing) < 2 and not likelier and reading.kind == "accesses" else OtherKind

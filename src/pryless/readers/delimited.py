@@ -14,20 +14,16 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from pryless.errors import Refusal
+from pryless.readers import limits
 from pryless.readers.columns import checked_mapping, distinct
 from pryless.readers.sorting import FURNITURE
 from pryless.readers.source import PROBLEM, ROW, Reading, Source, wrong_encoding
 from pryless.readers.table_shape import Header, Tidied, find_header
 
-BLOCK_BYTES = 16 << 20
-"""Also the longest row."""
+BLOCK_BYTES = limits.ROW_BYTES  # Arrow takes no row longer than a block
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # The apostrophe that keeps a spreadsheet from running a cell, as in pryless's own exports, is no part of the text.
 _GUARDED = r"^'(\s*[=+\-@])"
-
-
-def recognises(head: bytes) -> bool:
-    return True
 
 
 def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
@@ -45,7 +41,8 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
             # Arrow's message can quote the row, so only its number is passed on.
             row = re.search(r"Row #(\d+)", str(error))
             place = source.name + (f", row {row[1]}" if row else "")
-            raise Refusal(f"{place}: a row is over 16 MB long, or a quotation mark is never closed. Mend it.") from None
+            cause = f"a row is over {limits.ROW_BYTES >> 20} MB long, or a quotation mark is never closed"
+            raise Refusal(f"{place}: {cause}. Mend it.") from None
 
 
 def _first_undecodable(source: Source, header: Header, reading: Reading) -> str:
@@ -113,11 +110,11 @@ def _batches(file: _Watched, header: Header, name: str) -> Iterator[pl.DataFrame
             frame = frame.with_columns(pl.exclude(ROW).str.replace(_GUARDED, "$1"))
         yield frame.slice(1) if next_row == header.line else frame
         next_row, last_row = next_row + len(batch), rows.max(initial=last_row)
-    if ragged and ragged[-1].number > last_row and ragged[-1].actual_columns < len(names):
-        if ragged[-1].text.count('"') % 2:
-            raise Refusal(f"{name}, row {ragged[-1].number}: a quotation mark is never closed. Is the file cut off?")
-        if not file.ends_line and ragged[-1].text.strip() and not re.match(FURNITURE, ragged[-1].text):
-            raise Refusal(f"{name} is cut off in row {ragged[-1].number}. Copy or export it again.")
+    if ragged and (last := ragged[-1]).number > last_row and last.actual_columns < len(names):
+        if last.text.count('"') % 2:
+            raise Refusal(f"{name}, row {last.number}: a quotation mark is never closed. Is the file cut off?")
+        if not file.ends_line and last.text.strip() and not pl.Series([last.text]).str.contains(FURNITURE).item():
+            raise Refusal(f"{name} is cut off in row {last.number}. Copy or export it again.")
     if bad := [row for row in ragged if row.text.strip(header.separator + " \t")]:
         problems = [f"it has {row.actual_columns} columns where the header has {len(names)}" for row in bad]
         frame = pl.DataFrame({names[0]: [row.text for row in bad], ROW: [row.number for row in bad], PROBLEM: problems})

@@ -48,7 +48,7 @@ DIALECTS = [
         "staff",
         "userid systemlogin/provid/provtype",
         {"role": "provtype", "name": "name provname", "aliases": "systemlogin"},
-        dict.fromkeys(("user", "role", "name", "aliases"), _NULL),
+        {"user": _NULL},
     ),
     Dialect(
         "OpenEMR log",

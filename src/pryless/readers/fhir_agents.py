@@ -7,9 +7,10 @@ under the elements that matter.
 from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
 from pryless.readers import participants
-from pryless.readers.fhir_types import Code, Contents, Element, Identifier, Reference, codes
+from pryless.readers.fhir_types import Code, Contents, Element, Identifier, Reference, codes, resolved
 from pryless.readers.participants import Kind, Participant, real_id
 
 REMEMBERED = 16_384
@@ -61,7 +62,10 @@ _decode = msgspec.json.Decoder(tuple[_Agent, ...] | None, strict=False).decode
 
 
 def cast_of(agents_json: msgspec.Raw, retrieval: bool, contents: Contents) -> Cast:
-    cast = _cast(_decode(agents_json) or (), retrieval, contents)
+    agents = _decode(agents_json) or ()
+    if contents:
+        agents = tuple(replace(agent, who=resolved(agent.who or agent.reference, contents)) for agent in agents)
+    cast = _cast(agents, retrieval)
     if len(agents_json) > LONGEST_REMEMBERED:
         forget()
     return cast
@@ -73,8 +77,8 @@ def forget() -> None:
 
 
 @lru_cache(maxsize=REMEMBERED)
-def _cast(agents: tuple[_Agent, ...], retrieval: bool, contents: Contents) -> Cast:
-    parts = [_part(agent, contents) for agent in agents]
+def _cast(agents: tuple[_Agent, ...], retrieval: bool) -> Cast:
+    parts = list(map(_part, agents))
     user, device, actor = participants.choose([part.participant for part in parts], retrieval)
     emergency, represented = False, None
     for part in parts:
@@ -85,9 +89,9 @@ def _cast(agents: tuple[_Agent, ...], retrieval: bool, contents: Contents) -> Ca
 
 
 @lru_cache(maxsize=REMEMBERED)
-def _part(agent: _Agent, contents: Contents) -> _Part:
+def _part(agent: _Agent) -> _Part:
     who = agent.who or agent.reference
-    target, agent_id = who.target(contents) if who else (None, None)
+    target, agent_id = who.target() if who else (None, None)
     roles = set(agent.type.codes()) if agent.type else set()
     if agent.role:
         roles.update(codes(agent.role))

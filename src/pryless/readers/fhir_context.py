@@ -19,7 +19,7 @@ from pryless.readers.fhir_directory import (
     other_ids,
 )
 from pryless.readers.fhir_resources import Resource
-from pryless.readers.fhir_types import Concept, Name, Period, Reference, codes
+from pryless.readers.fhir_types import DATE_LENGTH, Concept, Name, Period, Reference, codes
 from pryless.readers.messages import Row, batches, problem_row
 from pryless.readers.source import OtherKind, Reading, Source
 
@@ -39,7 +39,6 @@ _CLASSES = {
 # A visit that never took place explains no access.
 _NOT_HELD = frozenset({"cancelled", "entered-in-error"})
 _VIP_LABELS = frozenset({"VIP", "CEL"})
-_DATE_LENGTH = len("2024-01-31")
 
 _Values = tuple[str | None, ...]
 
@@ -163,7 +162,7 @@ def _label(concepts: tuple[Concept, ...]) -> str | None:
 
 def _date(text: str | None) -> str | None:
     """FHIR allows a bare year or month, which is no day."""
-    return text[:_DATE_LENGTH] if text and len(text) >= _DATE_LENGTH else None
+    return text[:DATE_LENGTH] if text and len(text) >= DATE_LENGTH else None
 
 
 _RULES: dict[tuple[str, str], Callable[[Resource, Directory], Iterator[_Values]]] = {

@@ -1,22 +1,34 @@
 """The accesses in one FHIR AuditEvent. One shape covers R4 and R5, since no element says which was meant."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from pryless.readers import participants
 from pryless.readers.fhir_agents import LONGEST_REMEMBERED, REMEMBERED, cast_of
-from pryless.readers.fhir_types import Code, Concept, Contents, Element, Identifier, Name, Period, Reference, codes
+from pryless.readers.fhir_types import (
+    DATE_LENGTH,
+    Code,
+    Concept,
+    Contents,
+    Element,
+    Identifier,
+    Name,
+    Period,
+    Reference,
+    codes,
+    resolved,
+)
 from pryless.readers.messages import Row
 from pryless.readers.participants import real_id
 
 _PATIENT_ROLE = "1"
 _NOTHING = msgspec.Raw(b"[]")
-_DATE_LENGTH = len("2024-01-31")
+_NO_CONTENTS: Contents = {}
 
 
 class _Entity(Element, frozen=True):
@@ -81,7 +93,10 @@ _decode_concepts = msgspec.json.Decoder(tuple[Concept, ...] | Concept | None).de
 
 def rows(number: int, event: AuditEvent, known: Settings) -> list[Row]:
     """A row for each patient that the event names. Raises one of `json_stream.ERRORS`."""
-    contents = tuple(_contents(event)) if event.contained else ()
+    contents = _NO_CONTENTS
+    if event.contained:
+        contents = _contents(event)
+        event = _with_resolved(event, contents)
     setting_key = b"\0".join((event.subtype, event.code, event.type, event.category, event.agent))
     setting = None if contents else known.get(setting_key)
     if setting is None:
@@ -94,15 +109,15 @@ def rows(number: int, event: AuditEvent, known: Settings) -> list[Row]:
 
     patients: dict[str | None, None] = {}
     subject = None  # the type of the resource that was handled
-    if event.patient and (patient := event.patient.target(contents)[1] or event.patient.display):
+    if event.patient and (patient := event.patient.target()[1] or event.patient.display):
         patients[patient] = None
     for entity in event.entity:
         what = entity.what or entity.reference
-        target, patient = what.target(contents) if what and what.reference else (None, None)
+        target, patient = what.target() if what and what.reference else (None, None)
         if target != "Patient":
             role = entity.role
             plain = target and not (role and (role.coding or role.code == _PATIENT_ROLE))  # spares most the call
-            patient = None if plain else _patient(entity, contents)
+            patient = None if plain else _patient(entity)
             subject = subject or (None if patient else target)
         if patient:
             patients[patient] = None
@@ -113,7 +128,7 @@ def rows(number: int, event: AuditEvent, known: Settings) -> list[Row]:
         routine = f"{routine} {subject}"
     period = event.period or event.occurred_period
     time = period.start if period else event.occurred_date_time
-    if not time or len(time) <= _DATE_LENGTH:
+    if not time or len(time) <= DATE_LENGTH:
         time = event.recorded or time
     duration = _seconds(period) if period else None
     outcome = event.outcome
@@ -152,23 +167,33 @@ def _event_kind(elements: bytes) -> _EventKind:
     return _EventKind(routine, restful, participants.is_retrieval(found), participants.is_emergency(found))
 
 
-def _patient(entity: _Entity, contents: Contents) -> str | None:
+def _patient(entity: _Entity) -> str | None:
     """The patient that an entity names other than by a reference to a Patient, if any."""
     what = entity.what or (entity.identifier and Reference(identifier=entity.identifier)) or entity.reference
-    target, patient = what.target(contents) if what else (None, None)
+    target, patient = what.target() if what else (None, None)
     marked = entity.role and _PATIENT_ROLE in entity.role.codes()
     if marked or target == "Patient" or (entity.type and entity.type.code == "Patient"):
         return real_id(patient or (what and what.display) or entity.name)
     return None
 
 
-def _contents(event: AuditEvent) -> Iterator[tuple[str, str | None, str | None]]:
+def _contents(event: AuditEvent) -> Contents:
+    contents: dict[str | None, tuple[str | None, str | None]] = {}
     for resource in event.contained:
         identifiers = resource.identifier if isinstance(resource.identifier, tuple) else (resource.identifier,)
         named = resource.name if isinstance(resource.name, tuple) else (resource.name,)
         names = [name if isinstance(name, str) else name.full() for name in named]
         keys = [identifier.key() for identifier in identifiers] + names
-        yield f"#{resource.id}", resource.resource_type, next(filter(None, keys), None)
+        contents.setdefault(f"#{resource.id}", (resource.resource_type, next(filter(None, keys), None)))
+    return contents
+
+
+def _with_resolved(event: AuditEvent, contents: Contents) -> AuditEvent:
+    entities = tuple(
+        replace(entity, what=resolved(entity.what, contents), reference=resolved(entity.reference, contents))
+        for entity in event.entity
+    )
+    return replace(event, patient=resolved(event.patient, contents), entity=entities)
 
 
 def _outcome(outcome: str | int | _Outcome) -> str | None:
@@ -178,7 +203,7 @@ def _outcome(outcome: str | int | _Outcome) -> str | None:
 
 
 def _seconds(period: Period) -> str | None:
-    if period.start and period.end and min(len(period.start), len(period.end)) > _DATE_LENGTH:
+    if period.start and period.end and min(len(period.start), len(period.end)) > DATE_LENGTH:
         with suppress(ValueError, TypeError):
             seconds = (datetime.fromisoformat(period.end) - datetime.fromisoformat(period.start)).total_seconds()
             return str(seconds) if seconds >= 0 else None

@@ -1,16 +1,17 @@
 """The FHIR data types that events and context share, and how a reference becomes an ID."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
 _LITERAL = re.compile(r"(?:[^?]*/)?([A-Z][A-Za-z]+)/([^/?#]+)(?:/_history/[^/]*)?(?:\?.*)?")
 _CONDITIONAL = re.compile(r"(?:[^?]*/)?([A-Z][A-Za-z]+)\?identifier=([^&]+)")
+DATE_LENGTH = len("2024-01-31")
 
-
-Contents = tuple[tuple[str, str | None, str | None], ...]
+Contents = Mapping[str | None, tuple[str | None, str | None]]
 """For each `#id`, the type and the ID of the resource that an event contains."""
 
 
@@ -55,7 +56,7 @@ class Reference(Element, frozen=True):
     identifier: Identifier | None = None
     display: str | None = None
 
-    def target(self, contents: Contents = ()) -> tuple[str | None, str | None]:
+    def target(self) -> tuple[str | None, str | None]:
         """The type pointed at and the ID: `Type/id` without base URL or version, or else `system|value`."""
         reference = self.reference or ""
         kind, slash, rest = reference.partition("/")
@@ -66,12 +67,17 @@ class Reference(Element, frozen=True):
         if literal := _LITERAL.fullmatch(reference):
             return literal[1], f"{literal[1]}/{literal[2]}"
         identifier = self.identifier.key() if self.identifier else None
-        for name, contained_type, contained_id in contents:
-            if name == reference:
-                return contained_type, contained_id or identifier
         # `#id` means nothing outside its event.
         opaque = None if reference.startswith("#") else self.reference
         return self.type and self.type.rpartition("/")[2], identifier or opaque
+
+
+def resolved(reference: Reference | None, contents: Contents) -> Reference | None:
+    """A reference to `#id`, with the type and the ID of that resource written into it."""
+    if reference is None or reference.reference not in contents:
+        return reference
+    kind, key = contents[reference.reference]
+    return replace(reference, type=kind, identifier=Identifier(value=key) if key else reference.identifier)
 
 
 class Period(Element, frozen=True):

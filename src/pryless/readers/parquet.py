@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pryless.errors import Refusal
 from pryless.readers.source import ROW, Reading, Source
 
 BATCH_ROWS = 250_000
@@ -23,15 +22,14 @@ def read(source: Source, reading: Reading) -> Iterator[pl.DataFrame]:
             table, rows = ParquetFile(file), 0
             empty = [] if table.metadata.num_rows else [table.schema_arrow.empty_table()]
             for batch in empty or table.iter_batches(BATCH_ROWS):
-                yield as_text(pl.DataFrame(batch)).with_columns(
-                    pl.int_range(rows + 1, rows + 1 + len(batch)).alias(ROW)
-                )
+                numbers = pl.int_range(rows + 1, rows + 1 + len(batch))
+                yield _as_text(pl.DataFrame(batch)).with_columns(numbers.alias(ROW))
                 rows += len(batch)
         except (pa.ArrowException, OSError):
-            raise Refusal(f"{source.name} is cut off or damaged. Copy or export it again.") from None
+            raise source.damaged() from None
 
 
-def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(_text(pl.nth(i), kind) for i, kind in enumerate(frame.dtypes) if not kind.is_nested())
 
 

@@ -126,9 +126,10 @@ def _device(participants: Sequence[Participant], user: Participant | None, retri
     for each in participants:
         if each.address:
             rank = 4 if each.requestor else 3 if APPLICATION in each.roles else 2 if client in each.roles else 0
-            if not (rank or best) and SOURCE in each.roles and not _ENDPOINT.match(each.address):
-                # With no destination named, a source is the workstation whichever way the data went.
-                rank = not any(DESTINATION in other.roles for other in participants)
             if rank > best_rank:
                 best, best_rank = each.address, rank
-    return best
+    if best or any(DESTINATION in each.roles for each in participants):
+        return best
+    # With no destination named, a source is the workstation whichever way the data went.
+    sources = (each.address for each in participants if SOURCE in each.roles)
+    return next((address for address in sources if address and not _ENDPOINT.match(address)), None)

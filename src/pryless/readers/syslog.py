@@ -11,7 +11,6 @@ from pryless.readers.messages import CHUNK_BYTES, Row, batches, digest, problem_
 from pryless.readers.source import Reading, Source
 from pryless.readers.syslog_framing import STARTS, Frame, Framer
 
-_XML = re.compile(b"<" + xml_stream.PREFIX + atna.NAME + rb"[\s>#]")
 _CLOSING_TAG = re.compile(b"</" + xml_stream.PREFIX + atna.NAME + rb"\s*>")
 # RFC 5424's time. RFC 3164's has no year and no zone, so it can't stand in for an event's.
 _SENT = re.compile(rb"<\d+>(?:\d{1,2} )?(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)?)")
@@ -44,7 +43,7 @@ def _rows(frames: Iterable[Frame], reading: Reading) -> Iterator[Row]:
     from pryless.readers import atna_events
 
     for number, (message, problem) in enumerate(frames, 1):
-        opening = _XML.search(message)
+        opening = atna.START_TAG.search(message)
         closing = opening and _CLOSING_TAG.search(message, opening.end())
         if problem or not opening or not closing:
             reason = problem or (xml_stream.CUT_SHORT if opening else "it holds no ATNA audit message")
@@ -56,5 +55,5 @@ def _rows(frames: Iterable[Frame], reading: Reading) -> Iterator[Row]:
         event = digest(message[: closing.end()])
         xml = message[opening.start() : closing.end()]
         yield from atna_events.rows(number, xml, event, encoding, sent[1].decode() if sent else None)
-        if _XML.search(message, closing.end()):
+        if atna.START_TAG.search(message, closing.end()):
             yield problem_row(number, "a syslog message may hold only one audit message", message[closing.end() :])

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from pryless.readers import limits
 from pryless.readers.columns import guess_mapping, header_fit
-from pryless.readers.source import OtherKind, Reading, Source
+from pryless.readers.source import HEAD_BYTES, OtherKind, Reading, Source
 
 SEPARATORS = ",\t;|"
 _LINES_AT_ONCE = 10_000
@@ -40,6 +40,8 @@ def find_header(source: Source, reading: Reading) -> Header:
         raise OtherKind(f"{source.name} isn't in a format that pryless reads. Export it as CSV or as a workbook.")
     if len(header.names) > limits.COLUMNS:
         raise OtherKind(f"{source.name} has more than the limit of {limits.COLUMNS:,} columns.")
+    if len(head) == HEAD_BYTES and not lines[header.line - 1].endswith("\n"):
+        raise OtherKind(f"{source.name} has a header past the limit of {HEAD_BYTES >> 10} KB. Export fewer columns.")
 
     names = _without_empty_end(header.names, 1)
     rows = [cells for line in lines[header.line :] if len(cells := _cells(line, header.separator)) > 1]
@@ -71,6 +73,7 @@ class Tidied(io.RawIOBase):
         text = io.TextIOWrapper(file, "utf-8", errors="surrogateescape", newline="")
         self.header = header
         self.waiting = bytearray(b"\n" * len(list(islice(text, header.line - 1))))
+        csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_BYTES))
         self.rows = csv.reader(text, delimiter=header.separator, skipinitialspace=True)
 
     def read(self, size: int = -1) -> bytes:

@@ -7,6 +7,8 @@ import polars as pl
 BLANKS = ["null", "NULL", "Null", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "None", "none", "-", "\\N"]
 BLANKS += ["#N/A", "(null)", "<NA>", "0000-00-00", "0000-00-00 00:00:00"]
 """What exports write for "no value". In an ID these are text like any other."""
+BLANK_NAMES = [blank for blank in BLANKS if blank not in ("NA", "Null")]
+"""People are called Na and Null."""
 LONGEST_DURATION_S = 1e9
 
 _FLAGS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "x", "vip", "-1"), True)

@@ -8,16 +8,13 @@ import polars as pl
 from pryless.store.change import Change
 from pryless.store.layout import ACCESSES, read_stored, stretches
 from pryless.store.manifest import Snapshot
+from pryless.store.views import columns_of
 
 IDENTITY = ("time_ms", "user", "patient", "device", "routine", "duration", "action", "outcome", "emergency", "event")
 """Everything that the source says of an access, but for the stay's dates, which change between exports."""
 SOURCE = "_source"
 LOOKED = (pl.col("actor") == "staff") & ~pl.col("refused")
 """Staff looking at a record: the rows of the view `staff_accesses`."""
-_COLUMNS = (
-    "access", "time_ms", "time_offset_s", "time_has_offset", "day", "hour", "user", "patient", "device", "routine",
-    "duration", "admitted_day", "discharged_day", "action", "outcome", "emergency", "event", "actor", "refused",
-)  # fmt: skip
 
 
 def merged(rows: pl.DataFrame) -> pl.DataFrame:
@@ -55,7 +52,7 @@ def add_accesses(batches: Iterable[pl.DataFrame], several: bool, before: Snapsho
             new = new.join(held, on=IDENTITY, how="left", nulls_equal=True, maintain_order="left")
             rows = rows[new.filter(pl.col("occurrence") >= pl.col("held").fill_null(0))["place"]]
         numbers = pl.int_range(next_access, next_access + len(rows), dtype=pl.Int64, eager=True)
-        ACCESSES.add(change, rows.with_columns(access=numbers).select(_COLUMNS))
+        ACCESSES.add(change, rows.with_columns(access=numbers).select(list(columns_of("accesses"))))
         next_access += len(rows)
         added.update(dict(rows[SOURCE].value_counts().rows()))
     if added:

@@ -155,7 +155,8 @@ def update_encounters(batches: Iterable[pl.DataFrame], before: Snapshot, change:
         later = ENCOUNTERS.instant > stretch.last_ms  # the next stretch may update these
         old, carried = old.filter(~later), [old.filter(later)]
         rows = pl.concat([old, new.sort("end_ms")])
-        ended = rows.filter(pl.col("end_ms") >= pl.col("start_ms")).select(*visit, *ends).unique(visit, keep="last")
+        # By day, since an end given as a bare date lies before a start on the same day.
+        ended = rows.filter(pl.col("end_day") >= pl.col("start_day")).select(*visit, *ends).unique(visit, keep="last")
         rows = rows.drop(ends).unique([*visit, "clinician"], keep="last")
         rows = rows.join(ended, on=visit, how="left", nulls_equal=True).with_columns(pl.col(ends[2]).fill_null(False))
         changed += len(rows.join(old, on=[*visit, "clinician", "end_ms", "kind"], how="anti", nulls_equal=True))

@@ -75,18 +75,17 @@ class Engine(ABC):
             aliases = {column: known for column, known in views.ALIASED.get(table, {}).items() if known in tables}
             if before is not None and before.get(table) == tables.get(table) and not aliases:
                 continue
-            if table not in tables:
-                self.view(table, views.empty_sql(table)) if table in views.EMPTY_TABLES else self.drop(table)
-                continue
-            self.view_files(f"stored_{table}" if aliases else table, [file.path for file in tables[table]])
-            if aliases:
-                self.view(table, views.resolved_sql(table, f"stored_{table}", aliases))
+            if table in tables:
+                self.view_files(f"stored_{table}" if aliases else table, [file.path for file in tables[table]])
+                if aliases:
+                    self.view(table, views.resolved_sql(table, f"stored_{table}", aliases))
+            elif table in views.EMPTY_TABLES:
+                self.view(table, views.empty_sql(table))
+            else:
+                self.drop(table)
         self.view("staff_accesses", views.STAFF_ACCESSES)
         self.view("risks", views.RISKS)
         self._shown = tables
-
-    def _refuse_if_damaged(self) -> None:
-        refuse_if_damaged(self._files)
 
 
 def _quoted(path: Path) -> str:
@@ -133,7 +132,7 @@ class DuckEngine(Engine):
             if "No space left" in str(error) or "File too large" in str(error):
                 raise Unavailable("The workspace's disk is full. Free some space and try again.") from None
             if not isinstance(error, duckdb.ProgrammingError) or ".parquet" in str(error):
-                self._refuse_if_damaged()
+                refuse_if_damaged(self._files)
             raise
 
     def _create(self, kind: str, name: str, sql: str, frame: pl.DataFrame | None = None) -> None:

@@ -14,6 +14,7 @@ import polars as pl
 from pryless.errors import Refusal, Unavailable
 from pryless.output import write_parquet
 from pryless.store.engine import BATCH_ROWS, Engine
+from pryless.store.manifest import refuse_if_damaged
 
 
 class SparkEngine(Engine):
@@ -31,7 +32,7 @@ class SparkEngine(Engine):
         try:
             yield self._spark
         except Exception as error:
-            self._refuse_if_damaged()
+            refuse_if_damaged(self._files)
             if "OutOfMemory" in str(error):
                 raise Refusal("Spark ran out of memory. Raise the memory_mb setting.") from None
             if "No space left" in str(error):

@@ -46,16 +46,18 @@ ALIASED = {
 """The columns in which a login name or a second identifier is shown as the person's own ID."""
 
 
-def _columns(table: str) -> list[list[str]]:
-    return [column.split() for column in EMPTY_TABLES[table].split(", ")]
+def columns_of(table: str) -> dict[str, str]:
+    """Each column's name and SQL type."""
+    return dict(column.split() for column in EMPTY_TABLES[table].split(", "))
 
 
 def empty_sql(table: str) -> str:
-    return f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in _columns(table))} WHERE 1 = 0"
+    columns = (f"CAST(NULL AS {kind}) AS {name}" for name, kind in columns_of(table).items())
+    return f"SELECT {', '.join(columns)} WHERE 1 = 0"
 
 
 def resolved_sql(table: str, stored: str, aliases: Mapping[str, str]) -> str:
-    columns = [f"COALESCE({n}_alias.id, s.{n}) AS {n}" if n in aliases else f"s.{n}" for n, _ in _columns(table)]
+    columns = [f"COALESCE({n}_alias.id, s.{n}) AS {n}" if n in aliases else f"s.{n}" for n in columns_of(table)]
     joins = [f"LEFT JOIN {known} {n}_alias ON {n}_alias.alias = LOWER(s.{n})" for n, known in aliases.items()]
     source = f"{stored} s {' '.join(joins)}"
     if table == "staff" and "user" in aliases:
