@@ -27,6 +27,14 @@ def test_it_prints_the_table_and_writes_the_report(pryless):
     assert pl.read_csv("out.csv").filter(subset="all", model="Logistic regression")["auroc"].item() > 0.7
 
 
+@pytest.mark.parametrize("name", ["_rows", "len", "*"])
+def test_a_group_can_have_any_name(pryless, name):
+    frame, y = ward_table(40)
+    pl.DataFrame({name: frame["role"], "patient": frame["patient"], "label": y}).write_csv("table.csv")
+    pryless("evaluate", "table.csv", "--user-group", name, "--folds", 2)
+    assert f"Risk by {name} and patient" in Path("evaluation.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

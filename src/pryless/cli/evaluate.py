@@ -51,9 +51,8 @@ def command(
     _check_outputs(file, output, table)
     if not file and any(request.values()):
         raise click.UsageError("Options that name columns need a FILE. Without one, the verdicts are evaluated.")
-    from pryless.cli._casework import opened
     from pryless.cli._tables import show
-    from pryless.evaluation import comparison, reading, report, verdicts
+    from pryless.evaluation import comparison, reading, report
     from pryless.output import write_table, write_text
     from pryless.progress import bar
 
@@ -62,14 +61,9 @@ def command(
             labelled = reading.read_labelled(file, reading.Request(**request))
             result = comparison.compare(labelled, split or "random", folds, not groups_only, seed, progress)
         else:
-            store = opened(workspace)
-            from pryless import triage
-            from pryless.casework import trail
-            from pryless.casework.verdicts import guidance
+            from pryless.workspace import Workspace
 
-            judged = triage.verdict_table(store, guidance())
-            result = verdicts.evaluate(judged, split or "user", folds, not groups_only, seed, progress)
-            trail.record(None, "export", "model comparison")
+            result = Workspace(workspace).evaluate(split or "user", folds, not groups_only, seed, progress)
     for heading, cells in result.tables().items():
         click.secho(heading, bold=True)
         show(cells.columns, cells.rows())

@@ -75,17 +75,18 @@ def _of_groups(table: Labelled, seed: int) -> list[Figure]:
     """As in the paper, from a model that knows only two groups, so that its vectors must carry their interplay."""
     columns = table.columns
     across, down = _axis(table, columns.user_side()), _axis(table, columns.patient_side())
-    frame = pl.DataFrame([table.text(across).replace("", "(missing)"), table.text(down).replace("", "(missing)")])
-    model = train(frame, table.positive, Columns(across, down), Options(plain=True, seed=seed))
-    commonest = {
-        name: frame.group_by(name).len("_rows").sort("_rows", name, descending=[True, False])[name].head(MOST_GROUPS)
-        for name in (across, down)
-    }
-    grid = commonest[across].to_frame().join(commonest[down].to_frame(), how="cross", maintain_order="left_right")
-    rows = grid.join(frame.group_by(across, down).len("_rows"), on=[across, down], how="left", maintain_order="left")
-    shape = len(commonest[across]), len(commonest[down])
-    risks, counts = expit(model.logits(grid)).reshape(shape), rows["_rows"].fill_null(0).to_numpy().reshape(shape)
-    labels = {name: values.to_list() for name, values in commonest.items()}
+    frame = pl.DataFrame({"user": table.text(across), "patient": table.text(down)})
+    frame = frame.select(pl.all().replace("", "(missing)"))
+    model = train(frame, table.positive, Columns(), Options(plain=True, seed=seed))
+    users, patients = (
+        frame.group_by(side).len().sort("len", side, descending=[True, False])[side].head(MOST_GROUPS)
+        for side in frame.columns
+    )
+    grid = users.to_frame().join(patients.to_frame(), how="cross", maintain_order="left_right")
+    rows = grid.join(frame.group_by(frame.columns).len(), on=frame.columns, how="left", maintain_order="left")["len"]
+    shape = len(users), len(patients)
+    risks, counts = expit(model.logits(grid)).reshape(shape), rows.fill_null(0).to_numpy().reshape(shape)
+    labels = {across: users.to_list(), down: patients.to_list()}
     made = [
         Figure(
             f"Risk by {across} and {down}",
@@ -96,8 +97,8 @@ def _of_groups(table: Labelled, seed: int) -> list[Figure]:
     ]
     faint = model.terms(frame)["latent"].to_numpy().std() < FAINT
     caution = "These labels gave the vectors almost nothing to learn, so read no meaning into the ties." * faint.item()
-    for name, values in labels.items():
-        known, vectors = model.vectors(name)
+    for side, (name, values) in zip(frame.columns, labels.items(), strict=True):
+        known, vectors = model.vectors(side)
         directions = unit_length(vectors[[known.index(value) for value in values]])
         made.append(
             Figure(

@@ -11,7 +11,8 @@ from pryless.models.collaborative import Columns
 from pryless.progress import Progress, silent
 
 FEWEST_USERS = 5
-_GROUPS = Columns(user_groups=("role", "department"), patient_groups=("patient_group",), context="relation")
+PATIENT_GROUP = "patient's department"  # as the figures name it
+_GROUPS = Columns(user_groups=("role", "department"), patient_groups=(PATIENT_GROUP,), context="relation")
 
 
 def shortfall(table: pl.DataFrame) -> str | None:
@@ -36,6 +37,7 @@ def evaluate(
     """One verdict covers many looks by one user, so a random split would score models on verdicts that they saw."""
     if missing := shortfall(table):
         raise Refusal(missing)
+    table = table.rename({"patient_group": PATIENT_GROUP})
     signals = table.drop(*_GROUPS.categories(), "day", "improper").columns
     frame = table.with_columns(pl.col(signals).cast(pl.Float64).fill_null(0))
     columns = replace(_GROUPS, features=signals)
