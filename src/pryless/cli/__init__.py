@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import pkgutil
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -62,4 +63,5 @@ def run() -> None:
     sys.setswitchinterval(0.0002)  # a thread back from native code would wait 5 ms for its turn, every time
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # spares the last collection, which takes 0.1 s
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that unfinished files are removed
     main()
