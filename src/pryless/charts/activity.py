@@ -7,11 +7,10 @@ from datetime import date
 import polars as pl
 
 from pryless.charts import Option
-from pryless.store.times import date_of
+from pryless.store.times import DAY_MS, date_of
 
 Link = Callable[[str, str], str]
 
-_DAY_MS = 86_400_000
 _DAILY_UP_TO = 120
 _PLAIN, _MARKED, _QUIET, _VISIT = "#2a939b", "#d7352b", "#8497a8", "#2f9e68"
 _NODES = {"user": ("circle", "#3b86c4"), "patient": ("rect", "#2f9e68"), "device": ("diamond", "#e69f00")}
@@ -30,7 +29,7 @@ def activity(days: pl.DataFrame) -> Option:
     counts = dict(days.group_by(start).agg(pl.col("accesses").sum()).rows())
     starts = range(min(counts, default=0), last + 1 if counts else 0, width)
     return {
-        "grid": {"left": 8, "right": 12, "top": 30, "bottom": 8, "containLabel": True},
+        "grid": {"left": 8, "right": 36, "top": 30, "bottom": 8, "containLabel": True},
         "xAxis": {"type": "category", "data": [_date(day) for day in starts], "axisTick": {"show": False}},
         "yAxis": {
             "type": "value",
@@ -81,7 +80,7 @@ def timeline(looks: pl.DataFrame, encounters: pl.DataFrame | None, user: str, pe
     def points(name: str, rows: pl.DataFrame, colour: str, symbol: str, size: int) -> Option:
         data = [
             {
-                "value": [row["day"] * _DAY_MS, lanes.index(row["lane"])],
+                "value": [row["day"] * DAY_MS, lanes.index(row["lane"])],
                 "tip": f"{row['user']}, {row['team']}\n{_date(row['day'])}\nAccesses: {row['accesses']:,}",
                 "link": link("user", row["user"]),
             }
@@ -93,13 +92,13 @@ def timeline(looks: pl.DataFrame, encounters: pl.DataFrame | None, user: str, pe
     for start, end, department in stays:
         tip = f"{department or 'Encounter'}\n{_date(start)} to {'an open end' if end is None else _date(end)}"
         ends = max(start, period[0]), period[-1] if end is None else min(end, period[-1])
-        visits += [*({"value": [day * _DAY_MS, 0], "tip": tip} for day in ends), None]
+        visits += [*({"value": [day * DAY_MS, 0], "tip": tip} for day in ends), None]
     own = looks.filter(pl.col("user") == user)
     return {
         "useUTC": True,
         "legend": {"top": 0, "right": 0, "itemWidth": 14},
         "grid": {"left": 8, "right": 20, "top": 34, "bottom": 8, "containLabel": True},
-        "xAxis": _TIME_AXIS | {"min": period[0] * _DAY_MS, "max": period[-1] * _DAY_MS},
+        "xAxis": _TIME_AXIS | {"min": period[0] * DAY_MS, "max": period[-1] * DAY_MS},
         "yAxis": {
             "type": "category",
             "data": lanes,

@@ -24,8 +24,8 @@ def heat_map(labels: Mapping[str, Sequence[str]], risks: NDArray[Any], counts: N
     ]
     return {
         "grid": {"top": 8, "right": 72, "bottom": 8, "left": 8},
-        "xAxis": {"type": "category", "data": list(across), "axisLabel": _LABEL | {"interval": 0, "rotate": 60}},
-        "yAxis": {"type": "category", "data": list(down), "inverse": True, "axisLabel": _LABEL | {"interval": 0}},
+        "xAxis": _axis(x_title, across, rotate=60),
+        "yAxis": _axis(y_title, down) | {"inverse": True},
         "visualMap": {
             "min": round(float(risks.min()), 4),
             "max": round(float(risks.max()), 4) + 1e-4,
@@ -37,6 +37,11 @@ def heat_map(labels: Mapping[str, Sequence[str]], risks: NDArray[Any], counts: N
         },
         "series": [{"type": "heatmap", "data": cells, "progressive": 0}],
     }
+
+
+def _axis(title: str, values: Sequence[str], rotate: int = 0) -> Option:
+    label = _LABEL | {"interval": 0, "rotate": rotate}
+    return {"type": "category", "data": list(values), "name": title, "nameLocation": "middle", "axisLabel": label}
 
 
 def similarity_graph(names: Sequence[str], similarity: NDArray[Any]) -> Option:

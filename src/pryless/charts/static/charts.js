@@ -3,9 +3,8 @@
 //
 // JSON can't hold functions, so these keys stand in for them:
 //   on a data item, "tip" is the tooltip's text and "link" is the page that a click opens;
-//   on a series, "tips" and "links" are the same as arrays in the data's order (for `large` series);
+//   on a series, "tips" lists the tooltips in the data's order;
 //   on a series, "linkTemplate" is a URL whose {id} is filled from the series' "ids" array.
-// Every click also raises a bubbling "chart:click" event whose detail is ECharts' own.
 (() => {
   "use strict";
 
@@ -18,8 +17,8 @@
   const prefersDark = matchMedia("(prefers-color-scheme: dark)");
   const drawn = new Map();
 
-  function registerTheme(name) {
-    const { text, faint, rule, paper } = PALETTES[name];
+  function theme() {
+    const { text, faint, rule, paper } = prefersDark.matches ? PALETTES.dark : PALETTES.light;
     const { fontFamily } = getComputedStyle(document.body);
     const axis = {
       axisLine: { lineStyle: { color: faint } },
@@ -27,30 +26,21 @@
       nameTextStyle: { color: faint },
       splitLine: { lineStyle: { color: rule } },
     };
-    echarts.registerTheme(`pryless-${name}`, {
+    return {
       color: COLOURS,
       backgroundColor: "transparent",
       textStyle: { color: text, fontFamily },
-      title: { textStyle: { color: text }, subtextStyle: { color: faint } },
-      legend: { textStyle: { color: text }, pageTextStyle: { color: faint } },
+      legend: { textStyle: { color: text } },
       visualMap: { textStyle: { color: faint } },
       tooltip: { backgroundColor: paper, borderColor: rule, textStyle: { color: text } },
       graph: { label: { color: text } },
       categoryAxis: axis,
       valueAxis: axis,
-      logAxis: axis,
       timeAxis: axis,
-    });
+    };
   }
 
-  function theme() {
-    const chosen = document.documentElement.dataset.theme;
-    const name = chosen in PALETTES ? chosen : prefersDark.matches ? "dark" : "light";
-    registerTheme(name);
-    return `pryless-${name}`;
-  }
-
-  const seriesOf = (option, point) => [].concat(option.series)[point.seriesIndex] ?? {};
+  const seriesOf = (option, point) => option.series[point.seriesIndex] ?? {};
 
   function linkOf(option, point) {
     const series = seriesOf(option, point);
@@ -58,7 +48,7 @@
     if (series.linkTemplate && id !== undefined) {
       return series.linkTemplate.replace("{id}", encodeURIComponent(id));
     }
-    return point.data?.link ?? series.links?.[point.dataIndex];
+    return point.data?.link;
   }
 
   function tipOf(option, point) {
@@ -80,7 +70,6 @@
     if (tooltip.trigger !== "axis") tooltip.formatter ??= (point) => tipOf(option, point);
     chart.setOption({ animation: false, ...option, tooltip });
     chart.on("click", (point) => {
-      element.dispatchEvent(new CustomEvent("chart:click", { bubbles: true, detail: point }));
       const link = linkOf(option, point);
       if (link && new URL(link, location.href).origin === location.origin) location.assign(link);
     });
@@ -129,7 +118,6 @@
   }
 
   prefersDark.addEventListener("change", repaintAll);
-  new MutationObserver(repaintAll).observe(document.documentElement, { attributeFilter: ["data-theme"] });
   document.addEventListener("htmx:after:settle", drawAll);
   if (document.readyState === "loading") document.addEventListener("DOMContentLoaded", drawAll);
   else drawAll();
