@@ -87,10 +87,12 @@ def test_an_uploaded_log_reaches_the_queue(page, open_page, workspace, tmp_path)
     watcher.goto("/?user=2&since=2024-07-01")
     expect(watcher.get_by_text("No alert matches")).to_be_visible()
     rows = [f"2024-07-01 03:{minute:02}:00;2;{100 + minute}" for minute in range(60)]
-    (tmp_path / "night.csv").write_text("\n".join(["Quand;Qui;Dossier", *rows, "soon;2;5"]))
+    (tmp_path / "night.csv").write_text("\n".join(["Quand;Qui;Dossier", *rows, "soon;Zoë;5"]), "cp1252")
     page.get_by_role("link", name="Data", exact=True).click()
-    page.get_by_label("File").set_input_files(tmp_path / "night.csv")
+    page.get_by_label("File", exact=True).set_input_files(tmp_path / "night.csv")
     page.get_by_role("button", name="Upload and preview").click()
+    with page.expect_navigation():
+        page.get_by_label("Encoding").select_option("cp1252")
     for field, column in {"Time": "Quand", "User": "Qui", "Patient": "Dossier"}.items():
         page.get_by_label(f"{field} (required)").select_option(column)
     page.get_by_role("button", name="Import").click()

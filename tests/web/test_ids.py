@@ -111,3 +111,11 @@ def test_peers_leave_the_user_out(site):
     assert found.peers == len(peers)
     assert found.measures[0].own == pytest.approx(rates.filter(user=user)["rate"].item())
     assert found.measures[0].median == pytest.approx(peers.median())
+
+
+def test_a_report_on_an_unknown_id_comes_back_to_its_form(officer):
+    response = officer.get("/reports/accesses/", {"kind": "patient", "id": "no-such", "first": "2024-01-01"})
+    assert response.status_code == 400
+    assert "leading zeros" in response.text
+    assert 'value="no-such"' in response.text
+    assert 'value="2024-01-01"' in response.text

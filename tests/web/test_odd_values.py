@@ -12,7 +12,7 @@ from served import ODD, ODD_DAY, bearer, routes
 
 from pryless.casework import tokens
 from pryless.casework.models import Account, Look
-from pryless.web.pages.upload import ENCODINGS
+from pryless.web.upload_forms import ENCODINGS
 
 pytestmark = pytest.mark.slow
 
@@ -106,7 +106,7 @@ def test_every_query_parameter(admin, sound):
     }
     odd_values = [(name, odd) for name in ("day", "first", "last", "since") for odd in BY_TYPE["date"][2:]]
     odd_values += [(name, odd) for name in ("page", "look", "year", "assignee") for odd in ("²", "-1", "9" * 5000)]
-    odd_values += [(name, odd) for name in ("neighbors", "threshold", "weight_mean") for odd in NUMBERS[3:]]
+    odd_values += [(name, odd) for name in ("neighbors", "threshold", "w_mean") for odd in NUMBERS[3:]]
     broken = [
         (route.pattern, name, odd[:30])
         for route in routes()
@@ -131,7 +131,7 @@ def test_no_setting_breaks_the_pages(admin, site, sound):
 def test_every_api_operation(admin, sound):
     description, api = admin.get("/api/openapi.json").json(), bearer("admin")
     api.raise_request_exception = False
-    sound |= {"verdict": "proper", "version": 1, "account": "admin", "year": 2024, "kind": "patient"}
+    sound |= {"verdict": "proper", "account": "admin", "year": 2024, "kind": "patient"}
 
     def usual(name, field):
         by_format = {"date": ODD_DAY, "date-time": f"{ODD_DAY}T10:00:00Z"}.get(field.get("format"))

@@ -1,3 +1,4 @@
+import csv
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from served import last_entry, text_of
 from pryless import intake, triage
 from pryless.casework import accounts, alerts
 from pryless.casework.models import Account, Alert, Verdict
+from pryless.readers import Source
 from pryless.triage.tables import STATE
 
 
@@ -44,6 +46,12 @@ def test_the_queue_lists_open_alerts_by_risk_and_filters_them(officer, top, site
     assert top.pk not in listed(officer, assigned="nobody")
 
 
+def test_the_download_is_the_queue_as_it_is_filtered(officer, top):
+    link = re.search(r'href="(/alerts.csv[^"]*)"', officer.get("/", {"user": top.user}).text)[1]
+    rows = csv.DictReader(officer.get(link).getvalue().decode().splitlines())
+    assert [int(row["id"]) for row in rows] == listed(officer, user=top.user) != listed(officer)
+
+
 def test_a_poll_is_empty_until_the_queue_changes(officer, admin, top):
     stamp = re.search(r"poll=(\w+)", officer.get("/").text)[1]
     assert officer.get("/", {"poll": stamp}).status_code == 204
@@ -62,11 +70,24 @@ def test_a_verdict_takes_one_step_and_can_be_undone(officer, top):
     assert listed(officer)[0] == top.pk
 
 
+def test_an_improper_verdict_offers_a_case(officer, top):
+    offer = r'<button class="small" name="alert" value="(\d+)">Open a case'
+    assert not re.search(offer, judge(officer, top, "proper").text)
+    assert re.search(offer, judge(officer, top, "improper").text)[1] == str(top.pk)
+
+
+def test_a_refused_access_is_marked_as_such(officer, site):
+    log = b"time,user,patient,outcome\n2024-07-01 10:00,u,p,denied\n2024-07-01 10:05,u,p,success\n"
+    site.workspace.import_files([Source.of_bytes("log.csv", log)])
+    page = text_of(officer.get("/look/accesses/", {"user": "u", "patient": "p", "day": "2024-07-01"}))
+    assert re.findall(r"(10:0\d) refused", page) == ["10:00"]
+
+
 def test_a_verdict_reranks_the_other_alerts(officer, site):
     middling = alerts.find().last()
     others = alerts.find().exclude(pk=middling.pk)
     before = dict(others.values_list("pk", "risk"))
-    with site.analyst.running(warm=lambda: None):
+    with site.analyst.running(warm=lambda stop: None):
         judge(officer, middling, "improper")
         eventually(lambda: dict(others.values_list("pk", "risk")) != before)
     assert site.analyst.trouble == []

@@ -19,8 +19,10 @@ from served import ODD, hospital
 from pryless.casework import tokens
 from pryless.casework.models import Account, TrailEntry
 from pryless.readers import Source
+from pryless.web import warming
 from pryless.web.cache import Cache
 from pryless.web.logs import Discreet
+from pryless.web.queries import ids, profiles
 from pryless.workspace import Workspace
 
 
@@ -85,6 +87,14 @@ def test_the_cache_shares_work_and_follows_its_tables(empty_site):
     with pytest.raises(ZeroDivisionError):
         cache("other", lambda: 1 / 0)
     assert cache("other", lambda: 3) == 3
+
+
+def test_warming_ends_with_the_step_in_hand(site, monkeypatch):
+    stop = Event()
+    monkeypatch.setattr(ids, "directory", lambda kind: stop.set())
+    monkeypatch.setattr(profiles, "typical", lambda kind: pytest.fail("it went on"))
+    warming.warm(stop)
+    assert stop.is_set()
 
 
 @pytest.mark.slow

@@ -57,7 +57,10 @@ def forbidden(roles: Collection[str]) -> PermissionDenied:
 
 
 class Bearer(HttpBearer):
-    """An API token. A signed-in browser may also read, but only a token can change anything."""
+    """States the roles that may call an API operation, by token.
+
+    A signed-in browser may also read, but only a token can change anything.
+    """
 
     def __init__(self, roles: Collection[str]) -> None:
         super().__init__()
@@ -74,8 +77,3 @@ class Bearer(HttpBearer):
 
     def authenticate(self, request: HttpRequest, token: str) -> Account | None:
         return tokens.authenticate(token)
-
-
-def bearer(roles: Collection[str]) -> Bearer:
-    """States the roles that may call an API operation."""
-    return Bearer(roles)

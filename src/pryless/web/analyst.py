@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 from django.db import connections
 
@@ -35,14 +36,16 @@ class Analyst:
         self._evaluation: tuple[Hashable, Job] | None = None
 
     @contextmanager
-    def running(self, warm: Callable[[], None]) -> Iterator[None]:
-        """`warm` is called at the start and whenever there are new profiles or settings."""
-        warmed = Cache(self._store, size=1)
+    def running(self, warm: Callable[[threading.Event], None]) -> Iterator[None]:
+        """`warm` is called at the start and after new profiles or settings, with an event that tells it to stop."""
+        keep_warm = partial(
+            Cache(self._store, size=1), "pages", partial(warm, self._stop), "profiles", "staff", "patients"
+        )
         self.rerank()  # the last server may have been killed between a verdict and its re-ranking
         work = [
             (_RANKING, self._rerank, self._keep_ranked),
             (_ANALYSIS, self._asked, self._keep_analysed),
-            ("Preparing the figures", self._stop, lambda: warmed("pages", warm, "profiles", "staff", "patients")),
+            ("Preparing the figures", self._stop, keep_warm),
         ]
         threads = [threading.Thread(target=self._repeat, args=each, name=each[0]) for each in work]
         for thread in threads:
@@ -75,6 +78,12 @@ class Analyst:
                 self._evaluation = verdicts, Job(self._store.path, "evaluate")
                 self._evaluator.submit(self._evaluation[1].run)
             return self._evaluation[1]
+
+    def forget_evaluation(self, job: Job) -> None:
+        """The next request starts it again."""
+        with self._evaluating:
+            if self._evaluation and self._evaluation[1] is job:
+                self._evaluation = None
 
     @property
     def busy(self) -> bool:

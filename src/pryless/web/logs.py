@@ -21,9 +21,10 @@ class Discreet(logging.Formatter):
 
 def keep_log(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
+    handler.setLevel(level)
     handler.setFormatter(Discreet("%(asctime)s %(levelname)s %(name)s: %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    levels = {"pryless": level, "django": logging.ERROR, "axes": logging.ERROR, "waitress.queue": logging.ERROR}
+    levels = {"pryless": logging.INFO, "django": logging.ERROR, "axes": logging.ERROR, "waitress.queue": logging.ERROR}
     for name, least in levels.items():
         logger = logging.getLogger(name)
         logger.handlers = []

@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 import polars as pl
 from django.core.paginator import Page, Paginator
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from pryless.casework.models import Alert
 from pryless.charts import Option
 from pryless.output import csv_bytes
+from pryless.reports import Report
+from pryless.reports.document import CONTENT_POLICY
 
 
 def figure(option: Option | bytes) -> HttpResponse:
@@ -21,8 +22,17 @@ def figure(option: Option | bytes) -> HttpResponse:
 
 def download(frames: Iterable[pl.DataFrame], name: str) -> StreamingHttpResponse:
     chunks = (csv_bytes(frame, header=index == 0) for index, frame in enumerate(frames))
-    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return StreamingHttpResponse(chunks, content_type="text/csv; charset=utf-8", headers=headers)
+    return StreamingHttpResponse(chunks, headers=_csv_headers(name))
+
+
+def report_as(report: Report, format: str | None) -> HttpResponse:
+    if format == "csv":
+        return HttpResponse(csv_bytes(report.table), headers=_csv_headers(report.name))
+    return HttpResponse(report.html(), headers={"Content-Security-Policy": f"{CONTENT_POLICY}; frame-ancestors 'none'"})
+
+
+def _csv_headers(name: str) -> dict[str, str]:
+    return {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": f'attachment; filename="{name}.csv"'}
 
 
 def reload() -> HttpResponse:
@@ -39,10 +49,3 @@ def back(request: HttpRequest, otherwise: str = "/") -> HttpResponseRedirect:
 
 def page_of(request: HttpRequest, items: Any, size: int) -> "Page[Any]":
     return Paginator(items, size).get_page(request.GET.get("page"))
-
-
-def find_alert(pk: int) -> Alert:
-    alert = Alert.objects.select_related("assignee").filter(pk=pk).first()
-    if alert is None:
-        raise Http404(f"There is no alert {pk}. Pick one from the queue.")
-    return alert

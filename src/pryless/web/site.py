@@ -3,7 +3,9 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Event
 
+from pryless import intake
 from pryless.web.analyst import Analyst
 from pryless.web.cache import Cache
 from pryless.web.uploads import Uploads
@@ -22,8 +24,13 @@ class Site:
         self.experiments = Cache(self.store, size=12)
         self.last_views: dict[tuple[int, str], float] = {}
 
+    @property
+    def trouble(self) -> list[str]:
+        """What is failing in the background."""
+        return [*intake.trouble(self.store), *self.analyst.trouble]
+
     @contextmanager
-    def running(self, warm: Callable[[], None]) -> Iterator[None]:
+    def running(self, warm: Callable[[Event], None]) -> Iterator[None]:
         """The background work. Meanwhile large requests spool to the workspace's volume, not the system's."""
         with self.store.scratch() as folder, self.analyst.running(warm), self.uploads:
             usual, tempfile.tempdir = tempfile.tempdir, str(folder)

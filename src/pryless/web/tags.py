@@ -109,17 +109,17 @@ def percent(value: float | None) -> str:
 @register.filter
 def on_day(value: str | int | date | None) -> str:
     """A date from ISO text, a day number or a date."""
-    if value is None or value == "":
-        return "—"
-    if isinstance(value, datetime):
-        value = timezone.localdate(value)
-    day = (
-        date.fromisoformat(value[:10])
-        if isinstance(value, str)
-        else date_of(value)
-        if isinstance(value, int)
-        else value
-    )
+    match value:
+        case None | "":
+            return "—"
+        case datetime():
+            day = timezone.localdate(value)
+        case str():
+            day = date.fromisoformat(value[:10])
+        case int():
+            day = date_of(value)
+        case _:
+            day = value
     return f"{day.day} {day:%b %Y}"
 
 

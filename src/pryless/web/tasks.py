@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from io import StringIO
 from typing import Any
 
 from pryless import casework, triage
@@ -35,7 +36,10 @@ def _analyse(workspace: Workspace) -> dict[str, Any]:
 
 def _import(workspace: Workspace, path: str, name: str, by: int, **reading: Any) -> dict[str, Any]:
     source = replace(Source.of_path(path), name=name)
-    return asdict(workspace.import_files([source], progress=_progress, by=Account.objects.get(pk=by), **reading))
+    notes = StringIO()  # what the command line would print, such as a file in a zip that was passed over
+    logging.getLogger("pryless").addHandler(logging.StreamHandler(notes))
+    imported = workspace.import_files([source], progress=_progress, by=Account.objects.get(pk=by), **reading)
+    return asdict(imported) | {"notes": notes.getvalue().splitlines()}
 
 
 def _evaluate(workspace: Workspace) -> dict[str, Any]:

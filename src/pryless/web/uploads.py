@@ -27,8 +27,24 @@ class Upload:
     kind: str
     owner: int
     path: Path
+    encoding: str = ""
+    saved: str = ""
+    """The name of the saved mapping that was chosen."""
+    tried: dict[str, str] = field(default_factory=dict)
+    """The mapping form's values at the last try, so that a refusal loses none of them."""
     job: Job | None = None
     held: ExitStack = field(default_factory=ExitStack)
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"kind": self.kind, "encoding": self.encoding, "saved": self.saved}
+
+    def open_as(self, kind: str, encoding: str, saved: str) -> None:
+        """Another kind or saved mapping brings other columns, so the last try's are dropped."""
+        kind = kind or self.kind
+        if (kind, saved) != (self.kind, self.saved):
+            self.tried = {}
+        self.kind, self.encoding, self.saved = kind, encoding, saved
 
     @property
     def source(self) -> Source:

@@ -2,25 +2,23 @@
 
 from dataclasses import asdict
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import ConfigDict
 
 from pryless.casework import accounts, alerts, shares, trail, verdicts
 from pryless.casework import models as records
 from pryless.errors import Refusal
 from pryless.store.times import day_of
-from pryless.web.access import OFFICERS, READERS, account_of, bearer
-from pryless.web.api.common import Listing, Slice, Text
-from pryless.web.responses import find_alert
+from pryless.web.access import OFFICERS, READERS, Bearer, account_of
+from pryless.web.api.common import Body, Json, Listing, Slice, Text
+from pryless.web.queries.casework import find_alert
 from pryless.web.site import current
 from pryless.web.viewing import record_view
 
 router = Router(tags=["alerts"])
-Json = dict[str, Any]
 
 
 class Alert(Schema):
@@ -80,10 +78,8 @@ class Verdict(Schema):
     withdrawn: datetime | None
 
 
-class NewVerdict(Schema):
+class NewVerdict(Body):
     """Judges an alert; or, given `user`, `patient` and `day`, one look."""
-
-    model_config = ConfigDict(extra="forbid")
 
     verdict: Literal["improper", "proper"]
     note: Text = ""
@@ -106,7 +102,7 @@ def _verdict(verdict: records.Verdict) -> Json:
     return vars(verdict) | names
 
 
-@router.get("/alerts", response=Listing[Alert], auth=bearer(READERS))
+@router.get("/alerts", response=Listing[Alert], auth=Bearer(READERS))
 def list_alerts(request: HttpRequest, filters: Query[AlertFilters]) -> Json:
     """Riskiest first. By default, the open ones."""
     found = alerts.find(filters.status, filters.user, filters.patient)
@@ -114,7 +110,7 @@ def list_alerts(request: HttpRequest, filters: Query[AlertFilters]) -> Json:
     return {"items": alerts.rows(found[filters.rows]), "count": found.count()}
 
 
-@router.get("/alerts/{int:pk}", response=AlertInFull, auth=bearer(READERS))
+@router.get("/alerts/{int:pk}", response=AlertInFull, auth=Bearer(READERS))
 def read_alert(request: HttpRequest, pk: int) -> Json:
     alert = find_alert(pk)
     looks = list(alert.looks.order_by("-risk", "day", "pk"))
@@ -123,13 +119,13 @@ def read_alert(request: HttpRequest, pk: int) -> Json:
     return _alert(pk) | {"looks": looks, "evidence": [asdict(reason) for reason in reasons]}
 
 
-@router.put("/alerts/{int:pk}/assignee", response=Alert, auth=bearer(OFFICERS))
+@router.put("/alerts/{int:pk}/assignee", response=Alert, auth=Bearer(OFFICERS))
 def assign_alert(request: HttpRequest, pk: int, to: Assignment) -> Json:
     alerts.assign(find_alert(pk), accounts.find(to.account) if to.account else None, account_of(request))
     return _alert(pk)
 
 
-@router.get("/verdicts", response=Listing[Verdict], auth=bearer(READERS))
+@router.get("/verdicts", response=Listing[Verdict], auth=Bearer(READERS))
 def list_verdicts(request: HttpRequest, filters: Query[VerdictFilters]) -> Json:
     """Newest first, withdrawn ones too."""
     found = verdicts.earlier(filters.user, filters.patient)
@@ -137,7 +133,7 @@ def list_verdicts(request: HttpRequest, filters: Query[VerdictFilters]) -> Json:
     return {"items": [_verdict(verdict) for verdict in found[filters.rows]], "count": found.count()}
 
 
-@router.post("/verdicts", response={201: Verdict}, auth=bearer(OFFICERS))
+@router.post("/verdicts", response={201: Verdict}, auth=Bearer(OFFICERS))
 def give_verdict(request: HttpRequest, new: NewVerdict) -> Status[Json]:
     """The alert's status changes at once, and the queue is re-ranked in the background."""
     site, by, improper = current(), account_of(request), new.verdict == "improper"
@@ -152,7 +148,7 @@ def give_verdict(request: HttpRequest, new: NewVerdict) -> Status[Json]:
     return Status(201, _verdict(verdict))
 
 
-@router.delete("/verdicts/{int:pk}", response=Verdict, auth=bearer(OFFICERS))
+@router.delete("/verdicts/{int:pk}", response=Verdict, auth=Bearer(OFFICERS))
 def withdraw_verdict(request: HttpRequest, pk: int) -> Json:
     """The verdict stays on record, but no longer counts."""
     verdict = get_object_or_404(records.Verdict, pk=pk)

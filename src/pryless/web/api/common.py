@@ -1,11 +1,18 @@
 """What the API's operations share."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from ninja import Field, Schema
+from pydantic import ConfigDict
 
 T = TypeVar("T")
+Json = dict[str, Any]
 Text = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")]
+
+
+class Body(Schema):
+    # A misspelt field must not be passed over.
+    model_config = ConfigDict(extra="forbid")
 
 
 class Slice(Schema):

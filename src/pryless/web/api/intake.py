@@ -7,7 +7,7 @@ from ninja import Field, Router, Schema
 
 from pryless.errors import Refusal, Unavailable
 from pryless.intake import Busy, Requests
-from pryless.web.access import SENDERS, account_of, bearer
+from pryless.web.access import SENDERS, Bearer, account_of
 from pryless.web.site import current
 
 router = Router(tags=["intake"])
@@ -45,7 +45,7 @@ class NotStored(Schema):
 
 @router.post(
     "/accesses",
-    auth=bearer(SENDERS),
+    auth=Bearer(SENDERS),
     response={200: Receipt, frozenset({400, 413, 429, 503}): NotStored},
     openapi_extra={"requestBody": _BODY},
 )

@@ -1,7 +1,6 @@
 """Profiles and accesses."""
 
 from datetime import date
-from typing import Any
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema
@@ -10,9 +9,9 @@ from pryless.casework import trail
 from pryless.profiles import ALL_KINDS
 from pryless.profiles.scoring import is_outlier
 from pryless.store import history
-from pryless.web.access import READERS, account_of, bearer
+from pryless.web.access import READERS, Bearer, account_of
 from pryless.web.api import intake
-from pryless.web.api.common import Listing, Slice, Text
+from pryless.web.api.common import Json, Listing, Slice, Text
 from pryless.web.queries import profiles
 from pryless.web.site import current
 
@@ -72,8 +71,8 @@ class AccessFilters(Slice):
     last: date | None = None
 
 
-@router.get("/profiles", response=Listing[Profile], auth=bearer(READERS))
-def list_profiles(request: HttpRequest, filters: Query[ProfileFilters]) -> dict[str, Any]:
+@router.get("/profiles", response=Listing[Profile], auth=Bearer(READERS))
+def list_profiles(request: HttpRequest, filters: Query[ProfileFilters]) -> Json:
     """One kind of ID, strangest first."""
     found = profiles.of_kind(filters.kind)
     if filters.id is not None:
@@ -86,8 +85,8 @@ def list_profiles(request: HttpRequest, filters: Query[ProfileFilters]) -> dict[
 
 
 # All the methods of one address must be on one router.
-@intake.router.get("/accesses", response=Listing[Access], auth=bearer(READERS), tags=["records"])
-def list_accesses(request: HttpRequest, filters: Query[AccessFilters]) -> dict[str, Any]:
+@intake.router.get("/accesses", response=Listing[Access], auth=Bearer(READERS), tags=["records"])
+def list_accesses(request: HttpRequest, filters: Query[AccessFilters]) -> Json:
     """In time order, each with its risk. Both ends of the period are included."""
     store, wanted = current().store, filters.model_dump(exclude={"limit", "offset"}, exclude_none=True)
     subject = next((f"{kind} {wanted[kind]}" for kind in ("patient", "user") if kind in wanted), "accesses")

@@ -10,11 +10,11 @@ from ninja.errors import AuthenticationError
 
 from pryless.errors import Refusal
 from pryless.web import problems
-from pryless.web.access import READERS, bearer
+from pryless.web.access import READERS, Bearer
 from pryless.web.api import alerts, cases, intake, metrics, records, reports
 
 # Ninja's own description is public and its viewer comes from a CDN, so both are replaced.
-api = NinjaAPI(title="pryless", version=version("pryless"), auth=bearer(()), openapi_url=None, urls_namespace="api")
+api = NinjaAPI(title="pryless", version=version("pryless"), auth=Bearer(()), openapi_url=None, urls_namespace="api")
 api.add_exception_handler(Refusal, problems.refuse)  # type: ignore[arg-type]
 api.add_exception_handler(PermissionDenied, problems.forbidden)  # type: ignore[arg-type]
 api.add_exception_handler(Http404, problems.not_found)  # type: ignore[arg-type]
@@ -27,7 +27,7 @@ def unknown_caller(request: HttpRequest, error: Exception) -> HttpResponse:
     return response
 
 
-@api.get("/openapi.json", auth=bearer(READERS), include_in_schema=False)
+@api.get("/openapi.json", auth=Bearer(READERS), include_in_schema=False)
 def description(request: HttpRequest) -> dict[str, Any]:
     return api.get_openapi_schema()
 

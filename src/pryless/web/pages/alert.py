@@ -22,7 +22,8 @@ from pryless.web.access import OFFICERS, READERS, account_of, allow
 from pryless.web.forms import DayField, checked
 from pryless.web.navigation import id_url, look_query
 from pryless.web.queries import people, surroundings
-from pryless.web.responses import figure, find_alert, page_of
+from pryless.web.queries.casework import find_alert
+from pryless.web.responses import figure, page_of
 from pryless.web.site import current
 from pryless.web.viewing import record_part, record_view
 
@@ -69,6 +70,7 @@ def alert_page(request: HttpRequest, pk: int) -> HttpResponse:
     names = people.patients([look.patient for look in looks])
     record_view(request, f"user {alert.user}", alert=alert.pk, patients=sorted({look.patient for look in looks}))
     after = Q(risk__lt=alert.risk) | Q(risk=alert.risk, pk__gt=alert.pk)
+    cases = visible_cases(account_of(request))
     context = {
         "alert": alert,
         "user": alert.user,
@@ -76,10 +78,10 @@ def alert_page(request: HttpRequest, pk: int) -> HttpResponse:
         "rows": [(look, names.get(look.patient)) for look in looks],
         "chosen": chosen,
         "verdicts": alert.verdicts.order_by("-pk"),
-        "cases": visible_cases(account_of(request)).filter(alerts=alert),
+        "cases": cases.filter(alerts=alert),
         "officers": Account.objects.filter(role__in=OFFICERS, is_active=True),
         "next_alert": alerts.find().filter(after).first(),
-        "open_cases": visible_cases(account_of(request)).filter(closed=None, evidence__user=alert.user).distinct(),
+        "open_cases": cases.filter(closed=None, evidence__user=alert.user).distinct(),
         "draft": request.session.pop(f"note {alert.pk}", ""),
     }
     evidence = _evidence(alert.user, chosen.patient, chosen.day, alert) if chosen else {}
@@ -94,7 +96,7 @@ def _asked(request: HttpRequest) -> tuple[str, str, date]:
 
 
 def _accesses(user: str, patient: str, when: date) -> pl.DataFrame:
-    return history.accesses(current().store, user, patient, first=when, last=when, limit=_MOST_ACCESSES)
+    return history.accesses(current().store, user, patient, first=when, last=when, limit=_MOST_ACCESSES, stored=True)
 
 
 @allow(READERS)

@@ -5,18 +5,18 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.db.models import Q
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from pryless.casework import casefile, cases, deadlines, evidence, trail
 from pryless.casework.errors import EditConflict
-from pryless.casework.impartiality import require_impartial_in, visible_cases
 from pryless.casework.models import Account, Alert, Case
 from pryless.errors import Refusal
 from pryless.web import case_forms as steps
 from pryless.web.access import OFFICERS, READERS, account_of, allow
 from pryless.web.forms import carried_out, checked, posted
+from pryless.web.queries.casework import find_case, find_cases
 from pryless.web.responses import page_of
 from pryless.web.site import current
 
@@ -35,14 +35,6 @@ class _FromAlert(forms.Form):
     case = forms.ModelChoiceField(Case.objects.all(), required=False)
 
 
-def case_for(request: HttpRequest, pk: int) -> Case:
-    case = Case.objects.filter(pk=pk).select_related("owner").first()
-    if case is None:
-        raise Http404(f"There is no case number {pk}.")
-    require_impartial_in(case, account_of(request))
-    return case
-
-
 @allow(READERS, post=OFFICERS)
 def case_list(request: HttpRequest) -> HttpResponse:
     account, opened = account_of(request), []
@@ -50,15 +42,12 @@ def case_list(request: HttpRequest) -> HttpResponse:
     if carried_out(form, lambda **values: opened.append(cases.open_from_complaint(by=account, **values))):
         return redirect("case", opened[0].pk)
     shown, search = request.GET.get("show", "open"), request.GET.get("search", "").strip()
-    found = visible_cases(account).select_related("owner").order_by("-pk")
-    found = found.filter({"open": Q(closed=None), "closed": ~Q(closed=None), "mine": Q(owner=account)}.get(shown, Q()))
-    if search:
-        trail.record(account, "search", "cases", text=search)
-        found = cases.search(found, search)
+    views = {"open": Q(closed=None), "mine": Q(owner=account), "closed": ~Q(closed=None), "all": Q()}
+    found = find_cases(search, account).filter(views.get(shown, Q()))
     context = {
         "form": form,
         "page": page_of(request, found, _PER_PAGE),
-        "views": ("open", "mine", "closed", "all"),
+        "views": views,
         "shown": shown,
         "search": search,
         "deadlines": deadlines.due(current().store.settings, account),
@@ -79,7 +68,8 @@ def open_case(request: HttpRequest) -> HttpResponse:
 
 @allow(READERS, post=OFFICERS)
 def one_case(request: HttpRequest, pk: int) -> HttpResponse:
-    case, account, failed = case_for(request, pk), account_of(request), None
+    account, failed = account_of(request), None
+    case = find_case(pk, account)
     tab = asked if (asked := request.GET.get("tab", "")) in _TABS else "evidence"
     if request.method == "POST":
         if (step := request.POST.get("step", "")) not in steps.STEPS:

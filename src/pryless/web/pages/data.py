@@ -1,4 +1,4 @@
-"""Data: what the workspace holds, its gaps and its rows set aside; and downloads."""
+"""Data: what the workspace holds, its gaps and its rows set aside."""
 
 from datetime import UTC, date, datetime
 
@@ -7,12 +7,12 @@ from django.shortcuts import redirect, render
 from django.urls import path
 
 from pryless import intake, triage
-from pryless.casework import alerts, trail
+from pryless.casework import trail
 from pryless.charts import activity
 from pryless.web.access import ADMINS, OFFICERS, READERS, account_of, allow
-from pryless.web.pages.upload import UploadForm
 from pryless.web.responses import download, figure, page_of
 from pryless.web.site import current
+from pryless.web.upload_forms import UploadForm
 
 _MOST_GAPS = 12
 _ROWS_A_PAGE = 50
@@ -33,7 +33,7 @@ def data(request: HttpRequest) -> HttpResponse:
         "status": status,
         "gaps": sorted(gaps, key=lambda gap: (gap["days"], gap["last"]), reverse=True)[:_MOST_GAPS],
         "feeds": intake.feeds(site.store),
-        "trouble": [*intake.trouble(site.store), *analyst.trouble],
+        "trouble": site.trouble,
         "form": UploadForm(),
         "uploads": [upload for upload in site.uploads.of(account_of(request).pk).values() if not upload.imported],
         "analysed_at": analysed_at and datetime.fromtimestamp(analysed_at, UTC),
@@ -82,14 +82,6 @@ def all_set_aside(request: HttpRequest) -> HttpResponseBase:
     return download([current().store.query(_SET_ASIDE)], "set-aside")
 
 
-@allow(READERS)
-def all_alerts(request: HttpRequest) -> HttpResponseBase:
-    status = request.GET.get("status", "open")
-    table = alerts.table(current().store, status)
-    trail.record(account_of(request), "export", "alerts", status=status)
-    return download([table], "alerts")
-
-
 urlpatterns = [
     path("data/", data, name="data"),
     path("data/volume/", volume, name="data-volume"),
@@ -97,5 +89,4 @@ urlpatterns = [
     path("data/feeds/forget/", forget_feed, name="data-forget-feed"),
     path("data/set-aside/", set_aside, name="data-set-aside"),
     path("data/set-aside.csv", all_set_aside, name="data-set-aside-export"),
-    path("alerts.csv", all_alerts, name="alerts-export"),
 ]

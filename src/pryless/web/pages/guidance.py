@@ -4,7 +4,6 @@ from functools import partial
 
 from django import forms
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
@@ -14,6 +13,7 @@ from pryless.casework import exceptions, watchlist
 from pryless.casework.models import AccessException, Watch
 from pryless.web.access import OFFICERS, READERS, account_of, allow
 from pryless.web.forms import DayField, carried_out, choices, posted
+from pryless.web.responses import page_of
 from pryless.web.site import current
 
 _PER_PAGE = 50
@@ -45,7 +45,7 @@ def exception_list(request: HttpRequest) -> HttpResponse:
     form = posted(request, NewException, initial=request.GET.dict())
     if carried_out(form, partial(exceptions.add, account_of(request))):
         return _changed(request, "exceptions", "The exception is in force.")
-    page = Paginator(exceptions.current(), _PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, exceptions.current(), _PER_PAGE)
     return render(request, "exceptions.html", {"form": form, "page": page, "today": timezone.localdate()})
 
 
@@ -61,7 +61,7 @@ def watch_list(request: HttpRequest) -> HttpResponse:
     form = posted(request, NewWatch, initial=request.GET.dict())
     if carried_out(form, partial(watchlist.add, by=account_of(request))):
         return _changed(request, "watch", "Added to the watch list.")
-    page = Paginator(watchlist.current().order_by("-pk"), _PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, watchlist.current().order_by("-pk"), _PER_PAGE)
     return render(request, "watch.html", {"form": form, "page": page})
 
 

@@ -66,7 +66,9 @@ def id_page(request: HttpRequest, kind: str) -> HttpResponse:
 
 @allow(READERS)
 def accesses(request: HttpRequest, kind: str) -> HttpResponse:
-    id, asked = _id_of_part(request, kind), checked(Asked(request.GET))
+    asked = checked(Asked(request.GET))
+    id = asked["id"]
+    record_part(request, f"{kind} {id}")
     days = ids.days_within(kind, id, asked["first"], asked["last"])
     page = page_of(request, range(int(days["accesses"].sum())), _ACCESSES_A_PAGE)
     rows = ids.newest(kind, id, days, (page.number - 1) * _ACCESSES_A_PAGE, _ACCESSES_A_PAGE)
@@ -116,8 +118,9 @@ def search(request: HttpRequest) -> HttpResponse:
     every = [(kind, match["id"]) for kind, matches in found.items() for match in matches]
     if len(every) == 1:
         return redirect(id_url(*every[0]))
+    staff = people.directory()
     for match in found.get("user", []):
-        match["team"] = people.directory().on(match["id"]).get("team", "")
+        match["team"] = staff.on(match["id"]).get("team", "")
     return render(request, "ids/search.html", {"searched": text, "found": found.items(), "most": ids.MOST_FOUND})
 
 

@@ -13,15 +13,16 @@ from pryless.store.times import day_of
 from pryless.web.access import OFFICERS, account_of, allow
 from pryless.web.forms import checked, choices
 from pryless.web.pages.alert import LookForm
-from pryless.web.responses import back, find_alert
+from pryless.web.queries.casework import find_alert
+from pryless.web.responses import back
 from pryless.web.site import current
 
-LONGEST_NOTE = 10_000
+_LONGEST_NOTE = 10_000
 
 
 class VerdictForm(forms.Form):
     verdict = forms.ChoiceField(choices=choices("proper", "improper"))
-    note = forms.CharField(required=False, max_length=LONGEST_NOTE)
+    note = forms.CharField(required=False, max_length=_LONGEST_NOTE)
 
 
 class AssignForm(forms.Form):
@@ -30,7 +31,9 @@ class AssignForm(forms.Form):
 
 def _given(request: HttpRequest, verdict: Verdict, what: str) -> HttpResponse:
     current().analyst.rerank()
-    messages.success(request, f"{what}, user {verdict.user}: judged {verdict.word}.", extra_tags=str(verdict.pk))
+    # For the message's buttons: the verdict to undo, and the alert that may now need a case.
+    numbers = f"{verdict.pk} {verdict.alert_id}" if verdict.improper and verdict.alert_id else str(verdict.pk)
+    messages.success(request, f"{what}, user {verdict.user}: judged {verdict.word}.", extra_tags=numbers)
     for other in verdicts.overruled(verdict):
         messages.warning(request, f"{other.by} had judged this {other.word}. Both verdicts are kept, and yours stands.")
     return back(request)
@@ -45,7 +48,7 @@ def judge_alert(request: HttpRequest, pk: int) -> HttpResponse:
             raise Refusal(f"The accesses in alert {pk} have changed since you saw it. Look again, then judge it.")
         verdict = verdicts.judge(alert, given["verdict"] == "improper", account_of(request), given["note"])
     except Refusal:
-        request.session[f"note {pk}"] = request.POST.get("note", "")[: 2 * LONGEST_NOTE]
+        request.session[f"note {pk}"] = request.POST.get("note", "")[: 2 * _LONGEST_NOTE]
         raise
     return _given(request, verdict, f"Alert {pk}")
 

@@ -24,11 +24,15 @@ def _evaluation() -> Job:
 def model(request: HttpRequest) -> HttpResponse:
     counts = dict(Verdict.objects.filter(withdrawn=None).values_list("improper").annotate(Count("pk")).order_by())
     job = _evaluation() if counts else None
+    running = job is not None and not job.done  # asked once, since it can end at any moment
     if "poll" in request.GET:
-        return render(request, "data/progress.html", {"job": job}) if job and not job.done else reload()
+        return render(request, "data/progress.html", {"job": job}) if running else reload()
+    if job and not running and job.error:  # it is told once, and a reload tries again
+        current().analyst.forget_evaluation(job)
     context = {
         "job": job,
-        "result": job and job.result,
+        "running": running,
+        "result": job.result if job and not running else None,
         "improper": counts.get(True, 0),
         "proper": counts.get(False, 0),
     }

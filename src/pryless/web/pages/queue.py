@@ -6,9 +6,8 @@ from typing import Any
 
 import polars as pl
 from django import forms
-from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.urls import path
@@ -20,6 +19,8 @@ from pryless.store.times import day_of
 from pryless.web.access import READERS, account_of, allow
 from pryless.web.forms import DayField, checked, choices
 from pryless.web.queries import people
+from pryless.web.queries.casework import alerts_by_status
+from pryless.web.responses import download, page_of
 from pryless.web.site import current
 
 _PER_PAGE = 25
@@ -56,17 +57,17 @@ def _matching(filters: dict[str, Any], account: Account) -> QuerySet[Alert]:
 
 def _live_parts(request: HttpRequest, filters: dict[str, Any]) -> dict[str, Any]:
     site, account = current(), account_of(request)
-    page = Paginator(_matching(filters, account), _PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, _matching(filters, account), _PER_PAGE)
     staff, settings = people.directory(), site.store.settings
     context = {
         "page": page,
         "rows": [(alert, staff.on(alert.user, day_of(date.fromisoformat(alert.last[:10])))) for alert in page],
-        "counts": dict(Alert.objects.values_list("status").annotate(Count("pk"))),
+        "counts": alerts_by_status(),
         "week": measures.this_week(),
         "settings": settings,
         "due": deadlines.due(settings, account),
         "silent": [feed for feed in intake.feeds(site.store) if feed.silent],
-        "trouble": [*intake.trouble(site.store), *site.analyst.trouble],
+        "trouble": site.trouble,
         "analysing": site.analyst.busy,
         "has_data": bool(site.store.files("accesses")),
         "analysed": triage.scored_through(site.store) >= 0,
@@ -89,12 +90,24 @@ def queue(request: HttpRequest) -> HttpResponse:
 
 
 @allow(READERS)
+def export(request: HttpRequest) -> HttpResponseBase:
+    """Every page of the queue as it is filtered."""
+    filters, account = checked(Filters(request.GET)), account_of(request)
+    matching = [str(pk) for pk in _matching(filters, account).values_list("pk", flat=True)]
+    table = alerts.table(current().store, filters["status"] or "open").filter(pl.col("id").is_in(matching))
+    trail.record(account, "export", "alerts", **{name: value for name, value in filters.items() if value})
+    return download([table], "alerts")
+
+
+@allow(READERS)
 def spot_checks(request: HttpRequest) -> HttpResponse:
-    looks = triage.spot_checks(current().store, verdicts.guidance(), _SPOT_CHECKS).to_dicts()
-    context = {
-        "looks": [look | {"team": people.directory().on(look["user"], look["day"]).get("team", "")} for look in looks]
-    }
-    return render(request, "queue/spot_checks.html", context | {"found": measures.precision(spot_checks=True)})
+    picked, staff = triage.spot_checks(current().store, verdicts.guidance(), _SPOT_CHECKS), people.directory()
+    looks = [look | {"team": staff.on(look["user"], look["day"]).get("team", "")} for look in picked.to_dicts()]
+    return render(request, "queue/spot_checks.html", {"looks": looks, "found": measures.precision(spot_checks=True)})
 
 
-urlpatterns = [path("", queue, name="queue"), path("spot-checks/", spot_checks, name="spot-checks")]
+urlpatterns = [
+    path("", queue, name="queue"),
+    path("alerts.csv", export, name="alerts-export"),
+    path("spot-checks/", spot_checks, name="spot-checks"),
+]

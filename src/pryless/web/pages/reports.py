@@ -1,5 +1,6 @@
 """Reports, as pages to print or as CSV."""
 
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -12,12 +13,13 @@ from django.utils import timezone
 
 from pryless import reports
 from pryless.casework.models import Review
-from pryless.output import csv_bytes
-from pryless.reports.document import CONTENT_POLICY
 from pryless.web.access import OFFICERS, READERS, account_of, allow
 from pryless.web.forms import DayField, carried_out, checked, posted
-from pryless.web.pages.cases import case_for
+from pryless.web.queries.casework import find_case
+from pryless.web.responses import report_as
 from pryless.web.site import current
+
+_SIGN_OFF_IDS = "sign-off-%s"
 
 
 class _Period(forms.Form):
@@ -48,54 +50,53 @@ class _SignOff(forms.Form):
     note = forms.CharField(max_length=2000, required=False, widget=forms.Textarea({"rows": 2}))
 
 
-def served(report: reports.Report, form: str | None) -> HttpResponse:
-    if form == "csv":
-        download = {"Content-Disposition": f'attachment; filename="{report.name}.csv"'}
-        return HttpResponse(csv_bytes(report.table), "text/csv; charset=utf-8", headers=download)
-    return HttpResponse(report.html(), headers={"Content-Security-Policy": f"{CONTENT_POLICY}; frame-ancestors 'none'"})
-
-
 @allow(READERS, post=OFFICERS)
 def report_list(request: HttpRequest) -> HttpResponse:
-    sign_off = posted(request, _SignOff, auto_id="sign-off-%s")
+    sign_off = posted(request, _SignOff, auto_id=_SIGN_OFF_IDS)
     if carried_out(sign_off, partial(reports.sign_off, current().store, by=account_of(request))):
         messages.success(request, "Your review is on record.")
         return redirect("reports")
+    return _page(request, sign_off=sign_off)
+
+
+def _page(request: HttpRequest, status: int = 200, **bound: forms.Form) -> HttpResponse:
     context: dict[str, Any] = {
         "accesses": _Accesses(initial=request.GET.dict()),
         "review": _Period(auto_id="review-%s"),
         "breaches": _Year(initial={"year": timezone.localdate().year}),
-        "sign_off": sign_off,
+        "sign_off": _SignOff(auto_id=_SIGN_OFF_IDS),
         "signed": Review.objects.order_by("-pk")[:5],
     }
-    return render(request, "reports/list.html", context)
+    return render(request, "reports/list.html", context | bound, status=status)
 
 
 @allow(READERS)
 def accesses(request: HttpRequest) -> HttpResponse:
-    asked = checked(_Accesses(request.GET))
-    report = reports.history(
-        current().store, asked["kind"], asked["id"], asked["first"], asked["last"], account_of(request)
-    )
-    return served(report, request.GET.get("format"))
+    def make(kind: str, id: str, first: date | None, last: date | None) -> None:
+        report = reports.history(current().store, kind, id, first, last, account_of(request))
+        made.append(report_as(report, request.GET.get("format")))
+
+    made: list[HttpResponse] = []
+    form = _Accesses(request.GET)
+    return made[0] if carried_out(form, make) else _page(request, 400, accesses=form)
 
 
 @allow(READERS)
 def case_file(request: HttpRequest, pk: int) -> HttpResponse:
-    report = reports.case_file(current().store, case_for(request, pk), account_of(request))
-    return served(report, request.GET.get("format"))
+    report = reports.case_file(current().store, find_case(pk, account_of(request)), account_of(request))
+    return report_as(report, request.GET.get("format"))
 
 
 @allow(READERS)
 def review(request: HttpRequest) -> HttpResponse:
     report = reports.review(current().store, by=account_of(request), **checked(_Period(request.GET)))
-    return served(report, request.GET.get("format"))
+    return report_as(report, request.GET.get("format"))
 
 
 @allow(READERS)
 def breaches(request: HttpRequest) -> HttpResponse:
     report = reports.breach_log(current().store, by=account_of(request), **checked(_Year(request.GET)))
-    return served(report, request.GET.get("format"))
+    return report_as(report, request.GET.get("format"))
 
 
 urlpatterns = [

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from django import forms
 from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -13,104 +12,14 @@ from django.urls import path
 from pryless import readers
 from pryless.casework import trail
 from pryless.errors import Refusal
-from pryless.readers.columns import FIELDS
 from pryless.web.access import OFFICERS, account_of, allow
-from pryless.web.config import UPLOAD_LIMIT_MB
-from pryless.web.forms import carried_out, checked, choices
+from pryless.web.forms import carried_out, checked
 from pryless.web.responses import reload
 from pryless.web.site import current
+from pryless.web.upload_forms import MappingForm, ReadingForm, UploadForm, in_page_words
 from pryless.web.uploads import Upload
 
 _MOST_COLUMNS_SHOWN = 40
-_ACCESS_HINTS = {
-    "time": "The date and time of the access.",
-    "user": "The ID of whoever opened the record.",
-    "patient": "The record's ID, such as an MRN.",
-    "device": "The workstation or address.",
-    "routine": "The screen or function used.",
-    "duration": "Seconds that the record stayed open.",
-    "admitted": "The patient's latest admission.",
-    "discharged": "The patient's latest discharge.",
-    "action": "Such as read, print or export.",
-    "outcome": "Whether the access succeeded.",
-    "emergency": "Whether the user broke the glass.",
-    "event": "The log's own ID for the row.",
-    "actor": "Staff, system or patient.",
-}
-_HINTS = {
-    ("staff", "user"): "The ID that the audit log uses.",
-    ("staff", "patient"): "The ID of their own record.",
-    ("encounters", "clinician"): "The user ID of whoever saw the patient.",
-    ("verdicts", "verdict"): "Improper or proper.",
-}
-ENCODINGS = {
-    "": "Unicode (UTF-8)",
-    "cp1252": "Western European (Windows-1252)",
-    "cp1250": "Central European (Windows-1250)",
-    "cp1251": "Cyrillic (Windows-1251)",
-    "cp1253": "Greek (Windows-1253)",
-    "cp1254": "Turkish (Windows-1254)",
-    "cp1255": "Hebrew (Windows-1255)",
-    "cp1256": "Arabic (Windows-1256)",
-    "cp1257": "Baltic (Windows-1257)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean (Windows-949)",
-    "gb18030": "Simplified Chinese (GB 18030)",
-    "cp950": "Traditional Chinese (Big5)",
-    "cp850": "DOS (850)",
-    "utf-16-le": "UTF-16, little-endian",
-    "utf-16-be": "UTF-16, big-endian",
-}
-
-
-class UploadForm(forms.Form):
-    file = forms.FileField(
-        widget=forms.FileInput({"data-limit-mb": UPLOAD_LIMIT_MB}),
-        help_text=f"CSV, Excel, Parquet, JSON, FHIR, ATNA, or a zip of them. Up to {UPLOAD_LIMIT_MB:,} MB.",
-        error_messages={"required": "Choose a file to upload.", "empty": "That file is empty. Export it again."},
-    )
-    kind = forms.ChoiceField(label="It holds", choices=choices(*FIELDS), required=False)
-
-    def clean_file(self) -> Any:
-        if self.cleaned_data["file"].size > UPLOAD_LIMIT_MB << 20:
-            raise forms.ValidationError(f"The limit is {UPLOAD_LIMIT_MB:,} MB. Zip it, or use `pryless import`.")
-        return self.cleaned_data["file"]
-
-
-class ReadingForm(forms.Form):
-    """How to open the file. Changing these draws the preview again."""
-
-    kind = forms.ChoiceField(label="It holds", choices=choices(*FIELDS), required=False)
-    encoding = forms.ChoiceField(choices=list(ENCODINGS.items()), required=False)
-
-    def __init__(self, data: Any, saved: list[str]) -> None:
-        super().__init__(data)
-        self.fields["saved"] = forms.ChoiceField(
-            label="Saved mapping", choices=[("", "None"), *zip(saved, saved, strict=True)], required=False
-        )
-
-
-class MappingForm(forms.Form):
-    time_format = forms.CharField(
-        required=False, max_length=100, help_text="Only if dates are ambiguous, such as %d/%m/%Y %H:%M."
-    )
-    save_as = forms.CharField(label="Save this mapping as", required=False, max_length=100)
-
-    def __init__(self, data: Any, kind: str, preview: readers.Preview) -> None:
-        super().__init__(data, initial=preview.mapping)
-        self.mapped = list(FIELDS[kind])
-        columns = [("", "Not in this file"), *zip(preview.columns, preview.columns, strict=True)]
-        for name, field in FIELDS[kind].items():
-            self.fields[name] = forms.ChoiceField(
-                help_text=_ACCESS_HINTS.get(name, "") if kind == "accesses" else _HINTS.get((kind, name), ""),
-                label=f"{name.capitalize()}{' (required)' * field.required}",
-                choices=columns,
-                required=field.required,
-                error_messages={"required": f"Choose the column that holds the {name}."},
-            )
-
-    def columns(self) -> list[forms.BoundField]:
-        return [self[name] for name in self.mapped]
 
 
 def _own(request: HttpRequest, key: str) -> Upload:
@@ -134,34 +43,37 @@ def review(request: HttpRequest, key: str) -> HttpResponse:
     if "poll" in request.GET:
         return render(request, "data/progress.html", {"job": upload.job}) if upload.importing else reload()
     if upload.importing or upload.imported:
-        return render(request, "data/importing.html", {"upload": upload, "job": upload.job})
+        notes = [in_page_words(note) for note in (upload.imported or {}).get("notes", [])]
+        return render(request, "data/importing.html", {"upload": upload, "job": upload.job, "notes": notes})
 
     saved = site.store.settings.mappings
-    options = ReadingForm({"kind": upload.kind} | request.GET.dict(), sorted(saved))
+    options = ReadingForm(upload.options | request.GET.dict(), sorted(saved))
     chosen = checked(options)
-    upload.kind = chosen["kind"] or upload.kind
+    upload.open_as(chosen["kind"], chosen["encoding"], chosen["saved"])
     plain = readers.Reading(upload.kind, encoding=chosen["encoding"] or None)
     context: dict[str, Any] = {"upload": upload, "options": options}
     try:
         source = upload.source
         preview = readers.preview(source, replace(plain, mapping=saved.get(chosen["saved"], {})))
     except Refusal as refusal:
-        return render(request, "data/review.html", context | {"unreadable": str(refusal)})
+        return render(request, "data/review.html", context | {"problem": in_page_words(str(refusal))})
 
     def start(time_format: str, save_as: str, **columns: str) -> None:
-        if save_as:
-            mapping = {name: column for name, column in columns.items() if column}
-            site.workspace.configure(by=account_of(request), mappings=saved | {save_as: mapping})
         # Only the corrections: the other files in a zip may have columns of their own.
         guessed = readers.preview(source, plain).mapping
         corrections = {name: column for name, column in columns.items() if column != guessed.get(name, "")}
+        if save_as:  # with each wrong guess that was taken away, or it would come back with the next file
+            mapping = {name: column for name, column in columns.items() if column or name in corrections}
+            site.workspace.configure(by=account_of(request), mappings=saved | {save_as: mapping})
+        upload.tried = columns | {"time_format": time_format, "save_as": save_as}
         site.uploads.start(upload, mapping=corrections, time_format=time_format or None, encoding=plain.encoding)
 
-    form = MappingForm(request.POST or None, upload.kind, preview)
+    form = MappingForm(request.POST or None, upload.kind, preview, upload.tried)
     if carried_out(form, start):
         return redirect(request.get_full_path())
     shown = preview.rows[:, :_MOST_COLUMNS_SHOWN]
-    return render(request, "data/review.html", context | {"form": form, "columns": shown.columns, "rows": shown.rows()})
+    context |= {"form": form, "columns": shown.columns, "rows": shown.rows()}
+    return render(request, "data/review.html", context | {"problem": upload.job and in_page_words(upload.job.error)})
 
 
 @allow(OFFICERS)

@@ -1,1 +1,1 @@
-"""What the pages and the API read from the store, in few and small queries."""
+"""What the pages and the API read, in few and small queries."""

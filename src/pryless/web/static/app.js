@@ -32,7 +32,7 @@
       return;
     }
     if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const step = { j: 1, n: 1, k: -1 }[event.key];
+    const step = { j: 1, k: -1 }[event.key];
     const element = target(event.key);
     if (step && rows().length) move(step);
     else if (!element || event.repeat) return;
@@ -64,6 +64,7 @@
   document.addEventListener("htmx:before:response", () => (offline.hidden = true));
 
   document.addEventListener("change", ({ target: input }) => {
+    if (input.form?.matches("[data-submits-on-change]")) input.form.requestSubmit();
     if (input.dataset.limitMb) {
       const tooLarge = [...input.files].some((file) => file.size > input.dataset.limitMb * 2 ** 20);
       input.setCustomValidity(tooLarge ? `The limit is ${input.dataset.limitMb} MB. Zip or split the file.` : "");
