@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pryless.cli import main
-from pryless.settings import Settings, described
+from pryless.settings import LARGEST, Settings, described
 
 NOTE = "<!-- Written by `make docs`. -->"
 
@@ -31,7 +31,8 @@ def commands() -> str:
 def settings() -> str:
     rows = [f"| `{name}` | `{json.dumps(getattr(Settings(), name))}` | {text} |" for name, text in described().items()]
     opening = (
-        "`pryless settings` shows them, and `pryless settings NAME=VALUE` changes one. Lists and tables are JSON.\n"
+        "`pryless settings` shows them, and `pryless settings NAME=VALUE` changes one. Write a list with commas, and a "
+        f"table\nas JSON. No number may be above {LARGEST:,}.\n"
     )
     return "\n".join([f"# Settings\n\n{NOTE}\n", opening, "| Name | Default | Meaning |", "|---|---|---|", *rows, ""])
 

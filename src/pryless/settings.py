@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
 import msgspec
@@ -13,6 +14,8 @@ from pryless.errors import Refusal
 
 FEATURES = ("frequency", "mean", "mode", "std", "min", "p5", "q1", "median", "q3", "p95", "max")
 DEFAULT_FEATURES = FEATURES[1:]
+LARGEST = 1_000_000
+"""No number that is set may be larger, so that a date or a size made from it can't overflow."""
 _BYTES_AN_ACCESS = 45
 Scaling = Literal["minmax", "zscore", "decimal"]
 
@@ -61,7 +64,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     base_url: Annotated[str, Meta(description="The address at which people reach the pages, for links.")] = ""
     mail_host: Annotated[str, Meta(description="The SMTP server for the digest. Empty sends nothing.")] = ""
     mail_port: Annotated[int, Meta(ge=1, le=65535, description="Its port.")] = 587
-    mail_tls: Annotated[bool, Meta(description="Whether to insist on STARTTLS.")] = True
+    mail_tls: Annotated[bool, Meta(description="Whether to insist on TLS: true or false.")] = True
     mail_account: Annotated[str, Meta(description="Its login. PRYLESS_MAIL_PASSWORD holds the password.")] = ""
     mail_from: Annotated[str, Meta(description="The digest's sender.")] = ""
     mail_to: Annotated[list[str], Meta(description="The digest's recipients.")] = []
@@ -76,22 +79,55 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
         return self.memory_mb or max(2048, min(_BYTES_AN_ACCESS * accesses, machine // 2) >> 20)
 
     def changed(self, changes: Mapping[str, object]) -> "Settings":
-        """A checked copy. Numbers and truth values may be given as text."""
-        try:
-            settings = msgspec.convert({**msgspec.structs.asdict(self), **changes}, Settings, strict=False)
-        except msgspec.ValidationError as error:
-            raise Refusal(f"Bad setting: {error}. `pryless settings` lists what can be set.") from None
-        if changes.get("timezone") and settings.timezone not in available_timezones():
-            raise Refusal(f"Unknown time zone {settings.timezone!r}. Use a name such as Europe/London.")
+        """A checked copy. Any value may be given as text, as on the command line."""
+        return msgspec.structs.replace(self, **{name: _checked(name, value) for name, value in changes.items()})
+
+
+def _checked(name: str, given: object) -> Any:
+    meanings = described()
+    if name not in meanings:
+        near = "".join(f" Did you mean {other}?" for other in get_close_matches(name, meanings, 1))
+        raise Refusal(f"There is no setting {name!r}.{near} `pryless settings` lists them.")
+    try:
+        value = msgspec.convert(
+            _typed(name, given) if isinstance(given, str) else given, Settings.__annotations__[name], strict=False
+        )
+    except msgspec.ValidationError as error:
+        raise Refusal(f"{name} can't be {given!r}: {error}. {meanings[name]}") from None
+    if isinstance(value, int | float) and value > LARGEST:
+        raise Refusal(f"{name} can't be more than {LARGEST:,}.")
+    match name:
+        case "timezone" if value:
+            zones = {zone.lower(): zone for zone in available_timezones()}
+            if value.lower() not in zones:
+                raise Refusal(f"Unknown time zone {value!r}. Use a name such as Europe/London.")
+            return zones[value.lower()]
+        case "database" if value.lower() == "sqlite":
+            return ""
         # The server reads the address at start-up, so a malformed one would keep everyone out.
-        if settings.base_url and not re.fullmatch(r"https?://([\w.-]+|\[::1\])(:\d+)?(/\S*)?", settings.base_url, re.A):
+        case "base_url" if value and not re.fullmatch(r"https?://([\w.-]+|\[::1\])(:\d+)?(/\S*)?", value, re.A):
             raise Refusal("Give the whole address, such as https://pryless.example.org.")
-        for names in settings.features.values():
-            if len(set(names)) < max(2, len(names)) or not set(names) <= set(FEATURES):
-                raise Refusal(f"Choose two or more different features from {', '.join(FEATURES)}.")
-        if not set(settings.feature_weights) <= set(FEATURES):
+        case "features" if any(len(set(names) & set(FEATURES)) < max(2, len(names)) for names in value.values()):
+            raise Refusal(f"Choose two or more different features from {', '.join(FEATURES)}.")
+        case "feature_weights" if not set(value) <= set(FEATURES):
             raise Refusal(f"Weights are for these features: {', '.join(FEATURES)}.")
-        return settings
+    return value
+
+
+def _typed(name: str, text: str) -> object:
+    """What a person meant by this text, for a setting that isn't text or a number."""
+    text = text.strip()
+    match msgspec.inspect.type_info(Settings.__annotations__[name].__origin__):
+        case msgspec.inspect.LiteralType():
+            return text.lower()
+        case msgspec.inspect.ListType() if not text.startswith("["):
+            return [part.strip() for part in text.split(",") if part.strip()]
+        case msgspec.inspect.ListType() | msgspec.inspect.DictType():
+            try:
+                return msgspec.json.decode(text)
+            except msgspec.DecodeError:
+                raise Refusal(f"""Write {name} as JSON, as in feature_weights='{{"max": 2}}'.""") from None
+    return text
 
 
 def described() -> dict[str, str]:

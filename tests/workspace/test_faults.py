@@ -74,4 +74,5 @@ def test_a_killed_operation_leaves_all_or_nothing_and_a_rerun_finishes(workspace
         if (backup := tmp_path / f"{fatal}.tar").exists():
             next(copies).restore(backup)
         assert run(victim, operation, -fatal).returncode == 0
+        assert not list(tmp_path.glob("*.partial"))
         assert (victim.status()["accesses"], victim.accesses()["risk"].null_count()) == (after, risks)

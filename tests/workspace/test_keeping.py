@@ -8,6 +8,7 @@ import pytest
 
 from pryless import Refusal, Workspace
 from pryless.casework.models import JudgedLook
+from pryless.settings import LARGEST
 from pryless.store.engine import DuckEngine
 
 
@@ -47,9 +48,55 @@ def test_a_damaged_backup_is_refused_before_anything_changes(pryless, workspace,
     pryless("check")
 
 
+@pytest.mark.parametrize("target", ["papers", "papers/thesis.txt", "."])
+def test_a_restore_moves_nothing_aside_but_a_workspace(pryless, workspace, target):
+    Path("papers").mkdir()
+    Path("papers/thesis.txt").write_text("Mine")
+    assert "isn't a workspace" in pryless("restore", "original.tar", "--workspace", target, status=2).stderr
+    assert Path("papers/thesis.txt").read_text() == "Mine"
+
+
+def test_a_restore_fills_an_empty_folder_and_replaces_a_workspace_without_its_manifest(pryless, workspace):
+    Path("new").mkdir()
+    Path("new.partial/killed").mkdir(parents=True)
+    assert "What was there" not in pryless("restore", "original.tar", "--workspace", "new").stderr
+    assert list(Path().glob("new*")) == [Path("new")]
+    Path("new/manifest.db").unlink()
+    assert "What was there" in pryless("restore", "original.tar", "--workspace", "new").stderr
+    assert "no file" in pryless("restore", "absent.tar", "--workspace", "a/b", status=2).stderr
+    assert not Path("a").exists()
+
+
+def test_a_backup_that_has_nowhere_to_go_leaves_no_file_and_no_entry(pryless, workspace):
+    before = (sorted(Path().iterdir()), workspace.check().trail_entries)
+    for arguments in (["backups/"], ["backups/one.tar"], ["one.tar", "-o", "two.tar"]):
+        pryless("backup", *arguments, status=2)
+    assert (sorted(Path().iterdir()), workspace.check().trail_entries) == before
+
+
+@pytest.mark.postgres
+def test_a_backup_from_postgresql_comes_back_on_sqlite_and_says_how_to_return(pryless, workspace, postgres_server):
+    pryless("database", "move", old := postgres_server.new_database())
+    pryless("backup", "monday.tar")
+    pryless("account", "add", "tuesday", "--role", "feed")
+    alerts, latest = workspace.alerts(), workspace.check().latest_hash
+    workspace.store.close()
+    assert "database move" in pryless("restore", "monday.tar").stderr
+    assert (workspace.settings.database, workspace.accounts.list().height) == ("", 0)
+    assert "later casework" in pryless("database", "move", old, status=2).stderr
+    pryless("backup", "sqlite.tar")
+    assert "PostgreSQL" not in pryless("restore", "sqlite.tar", "--workspace", "elsewhere").stderr
+    assert "is in PostgreSQL" in pryless("database", "move", postgres_server.new_database()).stderr
+    assert workspace.alerts().equals(alerts)
+    (aside,) = map(Workspace, Path().glob("pryless-workspace.before-*"))
+    assert (aside.check(latest).problems, aside.accounts.list()["name"].to_list()) == ([], ["tuesday"])
+
+
 def test_a_damaged_file_is_named_and_never_backed_up(pryless, workspace, hospital):
     latest = pryless("check").stdout.strip()
-    pryless("check", "--expect", latest)
+    pryless("check", "--expect", latest.upper())
+    for mistyped in ("", latest[:-1]):
+        assert "isn't a hash" in pryless("check", "--expect", mistyped, status=2).stderr
     (file,) = workspace.store.files("accesses")
     file.path.write_bytes(file.path.read_bytes()[:-9])
     commands = [["check"], ["backup"], ["analyze"], ["export", "accesses"], ["import", hospital / "accesses.csv"]]
@@ -59,8 +106,6 @@ def test_a_damaged_file_is_named_and_never_backed_up(pryless, workspace, hospita
 
 def test_check_finds_an_edited_trail(pryless, workspace):
     with closing(sqlite3.connect(workspace.path / "casework.sqlite3")) as database, database:
-        for (trigger,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
-            database.execute(f"DROP TRIGGER {trigger}")
         database.execute("UPDATE casework_trailentry SET subject = 'nothing' WHERE number = 2")
     assert "Entry 2" in pryless("check", status=2).stderr
 
@@ -80,6 +125,11 @@ def test_prune_asks_first_and_spares_casework(pryless, workspace):
     assert len(list((workspace.path / "data").iterdir())) == 2
     assert JudgedLook.objects.count() == judged > 0
     assert workspace.check().trail_entries > entries
+
+
+def test_the_longest_retention_prunes_nothing(pryless, workspace):
+    workspace.configure(retention_days=LARGEST)
+    assert "are 0 accesses" in pryless("prune").stdout
 
 
 def test_too_little_memory_is_never_a_partial_result(workspace):

@@ -11,7 +11,7 @@ from pryless.casework.database import activate
 from pryless.casework.impartiality import require_impartial
 from pryless.casework.matching import Counted, Episode, Matching
 from pryless.casework.models import Account, Alert, Head, Look
-from pryless.casework.status import UNDECIDED, LookKey, Status
+from pryless.casework.status import LOOK, UNDECIDED, LookKey, Status
 from pryless.casework.trail import Actor
 from pryless.casework.verdicts import guidance
 from pryless.errors import Refusal
@@ -32,7 +32,6 @@ COLUMNS: dict[str, Any] = {
     "reopened": pl.Int64,
     "patient_ids": pl.List(pl.String),
 }
-_LOOK = ["user", "patient", "day"]
 _COUNT_SQL = """
 WITH wanted AS (
     SELECT unnest(from_json($wanted, '[{"user": "VARCHAR", "patient": "VARCHAR", "day": "INT"}]'), recursive := true)
@@ -130,7 +129,7 @@ def assign(alert: Alert, account: Account | None, by: Actor) -> None:
 
 def _episodes(episodes: pl.DataFrame, looks: pl.DataFrame) -> list[Episode]:
     risks: dict[str, dict[LookKey, float]] = defaultdict(dict)
-    for episode, user, patient, day, risk in looks.select("episode", *_LOOK, "risk").iter_rows():
+    for episode, user, patient, day, risk in looks.select("episode", *LOOK, "risk").iter_rows():
         risks[episode][user, patient, day] = risk
     return [
         Episode(name, user, risk, reasons or "", raised, risks[name])
@@ -140,28 +139,28 @@ def _episodes(episodes: pl.DataFrame, looks: pl.DataFrame) -> list[Episode]:
 
 def _not_yet_counted(store: Store, looks: pl.DataFrame, scored_through: int) -> pl.DataFrame:
     """Looks with accesses since the last sync, and those that may join an undecided alert or make a new one."""
-    schema: dict[str, Any] = {**looks.select(_LOOK).schema, "status": pl.String}
+    schema: dict[str, Any] = {**looks.select(*LOOK).schema, "status": pl.String}
     held = pl.DataFrame(
         list(Look.objects.values_list("alert__user", "patient", "day", "alert__status")), schema, orient="row"
     )
     status = pl.col("status")
     undecided = (status.is_in([each.value for each in UNDECIDED]).any() | status.is_null().all()).over("episode")
-    joining = looks.join(held, on=_LOOK, how="left").filter(status.is_null() & undecided).select(_LOOK)
+    joining = looks.join(held, on=list(LOOK), how="left").filter(status.is_null() & undecided).select(*LOOK)
     if (synced_through := Head.objects.get().synced_through) == scored_through:
         return joining
     fresh = store.query(
         "SELECT DISTINCT user, patient, day FROM staff_accesses WHERE access > $last", last=synced_through
     )
-    return pl.concat([joining, looks.join(fresh, on=_LOOK, how="semi").select(_LOOK)])
+    return pl.concat([joining, looks.join(fresh, on=list(LOOK), how="semi").select(*LOOK)])
 
 
 def _count(store: Store, looks: pl.DataFrame) -> dict[LookKey, Counted]:
     if looks.is_empty():
         return {}
-    wanted = looks.select(_LOOK).unique().write_json()
+    wanted = looks.select(*LOOK).unique().write_json()
     counts = store.query(_COUNT_SQL, wanted=wanted, first=looks["day"].min(), last=looks["day"].max())
     first, last = (iso_time(f"{end}_ms", f"{end}_offset_s").alias(end) for end in ("first", "last"))
     return {
         (user, patient, day): Counted(*rest)
-        for user, patient, day, *rest in counts.select(*_LOOK, "accesses", first, last, "first_access").iter_rows()
+        for user, patient, day, *rest in counts.select(*LOOK, "accesses", first, last, "first_access").iter_rows()
     }

@@ -71,8 +71,8 @@ def checked(row: Model) -> None:
         raise Refusal(" ".join(f"{name}: {' '.join(said)}" for name, said in error.message_dict.items())) from None
 
 
-def moment(at: datetime) -> str:
-    return f"{timezone.localtime(at):%Y-%m-%d %H:%M %Z}"
+def moment(at: datetime | None) -> str:
+    return f"{timezone.localtime(at):%Y-%m-%d %H:%M %Z}" if at else ""
 
 
 def add_note(case: Case, text: str, by: Actor, replaces: Note | None = None) -> Note:

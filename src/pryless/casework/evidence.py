@@ -16,7 +16,7 @@ from pryless.casework.errors import OwnAffair
 from pryless.casework.impartiality import require_impartial, require_impartial_in
 from pryless.casework.known import own_id, require_known
 from pryless.casework.models import Alert, Case, Evidence
-from pryless.casework.status import Status, decisions, settle
+from pryless.casework.status import LOOK, Status, decisions, settle
 from pryless.casework.trail import Actor, name_of
 from pryless.errors import Refusal
 from pryless.store.times import date_of
@@ -25,9 +25,7 @@ _KEYS = {
     "access": pl.Int64,
     "time": pl.String,
     "time_ms": pl.Int64,
-    "day": pl.Int32,
-    "user": pl.String,
-    "patient": pl.String,
+    **LOOK,
 }
 _FACTS = {
     **dict.fromkeys(("device", "routine", "action"), pl.String),
@@ -36,7 +34,6 @@ _FACTS = {
     "risk": pl.Float64,
     **dict.fromkeys(("standing", "reasons", "user_name", "role", "department", "patient_name"), pl.String),
 }
-_LOOK = {name: _KEYS[name] for name in ("user", "patient", "day")}
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def attach_alert(case: Case, alert: Alert, by: Actor) -> int:
     require_impartial(by, [alert.user], {look.patient for look in looks})
     decided = decisions(Q(user=alert.user))
     looks = [look for look in looks if decided.get((alert.user, look.patient, look.day)) != Status.PROPER] or looks
-    wanted = pl.DataFrame([(alert.user, look.patient, look.day) for look in looks], _LOOK, orient="row")
+    wanted = pl.DataFrame([(alert.user, look.patient, look.day) for look in looks], LOOK, orient="row")
     days = [look.day for look in looks]
     found = _by_staff(user=alert.user, first=date_of(min(days)), last=date_of(max(days)))
     riskiest = max(looks, key=lambda look: look.risk)
@@ -70,7 +67,7 @@ def attach_alert(case: Case, alert: Alert, by: Actor) -> int:
         if other := alert.cases.filter(closed=None).exclude(pk=case.pk).first():
             raise Refusal(f"Alert {alert.pk} is already part of {other}, which is still open.")
         said = f"from alert {alert.pk} about user {alert.user}: {alert.reasons.rstrip('.')}"
-        added = _copy(case, found.join(wanted, on=list(_LOOK), how="semi"), by, said, grounds, even_none=True)
+        added = _copy(case, found.join(wanted, on=list(LOOK), how="semi"), by, said, grounds, even_none=True)
         case.alerts.add(alert)
         settle(case.alerts.all())
     return added
@@ -112,7 +109,7 @@ def widen(case: Case, by: Actor, user: str | None = None) -> Widening:
     attached = list(case.evidence.values_list("access", flat=True))
     others = (
         select(user, None, None, None)
-        .join(pl.DataFrame(proper, _LOOK, orient="row"), on=list(_LOOK), how="anti")
+        .join(pl.DataFrame(proper, LOOK, orient="row"), on=list(LOOK), how="anti")
         .filter(~pl.col("access").is_in(attached))
     )
     unexplained = others.filter(pl.col("standing") == "unexplained")
@@ -172,7 +169,7 @@ def table(case: Case, rows: slice = slice(None)) -> pl.DataFrame:
 
 def unattached(case: Case) -> list[Alert]:
     """The case's alerts that have gained looks which it doesn't hold."""
-    held = set(case.evidence.values_list(*_LOOK)) | set(decisions(Q(user__in=case.alerts.values("user"))))
+    held = set(case.evidence.values_list(*LOOK)) | set(decisions(Q(user__in=case.alerts.values("user"))))
     return [
         alert
         for alert in case.alerts.prefetch_related("looks")

@@ -11,11 +11,9 @@ from django.db.models import F
 from pryless.casework import trail
 from pryless.casework.models import Evidence, JudgedLook, Look
 from pryless.casework.renaming import merge_looks
-from pryless.casework.status import LookKey
+from pryless.casework.status import LOOK, LookKey
 from pryless.store import Store
 from pryless.store.times import iso_time
-
-_LOOK: dict[str, Any] = {"user": pl.String, "patient": pl.String, "day": pl.Int32}
 
 
 @contextmanager
@@ -23,14 +21,14 @@ def following_days(store: Store) -> Iterator[None]:
     """Around a change of zone: verdicts, alerts and evidence stay with their accesses."""
     judged = JudgedLook.objects.annotate(user=F("verdict__user"))
     alerted = Look.objects.annotate(user=F("alert__user"))
-    held = {key for rows in (judged, alerted, Evidence.objects) for key in rows.values_list(*_LOOK)}
+    held = {key for rows in (judged, alerted, Evidence.objects) for key in rows.values_list(*LOOK)}
     sql = 'SELECT access, "user", patient, day FROM accesses SEMI JOIN wanted USING ("user", patient, day)'
-    before = _matching(store, pl.DataFrame(list(held), _LOOK, orient="row"), sql)
+    before = _matching(store, pl.DataFrame(list(held), LOOK, orient="row"), sql)
     yield
     sql = "SELECT w.*, a.day AS new_day, time_ms, time_offset_s FROM wanted w JOIN accesses a USING (access)"
-    moved = _matching(store, before, sql).filter((pl.col("day") != pl.col("new_day")).any().over(*_LOOK))
+    moved = _matching(store, before, sql).filter((pl.col("day") != pl.col("new_day")).any().over(*LOOK))
     parts: dict[LookKey, list[dict[str, Any]]] = defaultdict(list)
-    by_day = moved.sort("time_ms").with_columns(time=iso_time()).group_by(*_LOOK, "new_day")
+    by_day = moved.sort("time_ms").with_columns(time=iso_time()).group_by(*LOOK, "new_day")
     summed = by_day.agg(accesses=pl.len(), first=pl.first("time"), last=pl.last("time"))
     for user, patient, day, new_day, accesses, first, last in summed.iter_rows():
         parts[user, patient, day].append({"day": new_day, "accesses": accesses, "first": first, "last": last})

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from django.apps import apps
 from django.core.management.color import no_style
@@ -23,21 +22,16 @@ _OTHER = "other"
 def dump(store: Store, path: Path) -> None:
     """Write casework as it stands at one instant to a new file, while others go on working. Sessions are left out."""
     activate(store)
-    if path.exists():
-        raise Refusal(f"{path} already exists. Choose another name.")
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, SQLITE_FILE)
-        if connection.vendor == "sqlite":
-            draft.touch(0o600)
-            connection.ensure_connection()
-            with closing(sqlite3.connect(draft)) as copy, connection.wrap_database_errors:
-                connection.connection.backup(copy)
-                copy.executescript("PRAGMA secure_delete=ON; DELETE FROM django_session")
-        else:
-            with _other(draft), transaction.atomic(), connection.cursor() as cursor:
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                _copy()
-        draft.rename(path)
+    if connection.vendor == "sqlite":
+        path.touch(0o600, exist_ok=False)
+        connection.ensure_connection()
+        with closing(sqlite3.connect(path)) as copy, connection.wrap_database_errors:
+            connection.connection.backup(copy)
+            copy.executescript("PRAGMA secure_delete=ON; DELETE FROM django_session")
+    else:
+        with _other(path), transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            _copy()
 
 
 def move(store: Store, url: str, by: trail.Actor = None) -> None:
@@ -88,7 +82,7 @@ def _require_nothing_lost() -> None:
     """The other database may be empty, or hold an earlier state of the same casework."""
     head = Head.objects.using(_OTHER).get()
     if head.entries and not TrailEntry.objects.filter(number=head.entries, hash=head.hash).exists():
-        raise Refusal("That database already holds other casework, which would be lost. Use an empty database.")
+        raise Refusal("That database holds other or later casework, which would be lost. Use a new, empty one.")
 
 
 def _copy() -> None:

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import Any
 
+import polars as pl
 from django.db.models import Q, QuerySet
 
 from pryless.casework.models import Alert, Case, Evidence, Head, JudgedLook, Look, Verdict
 
 LookKey = tuple[str, str, int]
-"""User, patient and day."""
+LOOK: dict[str, Any] = {"user": pl.String, "patient": pl.String, "day": pl.Int32}
+"""The same key, as a frame's columns."""
 
 Status = Alert.Status
 UNDECIDED = (Status.OPEN, Status.LAPSED)

@@ -12,7 +12,7 @@ from pryless.casework.database import activate
 from pryless.casework.impartiality import linked_user, require_impartial
 from pryless.casework.known import own_id, own_ids
 from pryless.casework.models import Alert, Evidence, JudgedLook, Verdict
-from pryless.casework.status import Status, decisions, settle
+from pryless.casework.status import LOOK, Status, decisions, settle
 from pryless.casework.trail import Actor
 from pryless.errors import Refusal
 from pryless.store import Store
@@ -20,8 +20,7 @@ from pryless.store import Store
 if TYPE_CHECKING:
     from pryless.triage import Guidance
 
-_LOOK = ["user", "patient", "day"]
-_JUDGED = {"user": pl.String, "patient": pl.String, "day": pl.Int32, "improper": pl.Boolean, "judgement": pl.Int64}
+_JUDGED = {**LOOK, "improper": pl.Boolean, "judgement": pl.Int64}
 
 
 def judge(alert: Alert, improper: bool, by: Actor, note: str = "") -> Verdict:
@@ -130,13 +129,17 @@ def table(verdicts: QuerySet[Verdict]) -> pl.DataFrame:
             pl.col("day").cast(pl.Date).cast(pl.String).alias("time"),
             "user",
             "patient",
-            pl.when("improper").then(pl.lit("improper")).otherwise(pl.lit("proper")).alias("verdict"),
+            word("improper").alias("verdict"),
             pl.col("judgement").alias("number"),
             "source",
             "by",
             "note",
         )
     )
+
+
+def word(improper: str) -> pl.Expr:
+    return pl.when(improper).then(pl.lit("improper")).otherwise(pl.lit("proper"))
 
 
 def guidance() -> "Guidance":
@@ -156,15 +159,15 @@ def import_verdicts(store: Store, records: pl.DataFrame, by: Actor = None) -> pl
     people = [pl.col(kind).replace(own_ids(store, kind, set(records[kind]))) for kind in ("user", "patient")]
     records = records.with_columns(*people, pl.col("day").cast(pl.Int32))
     with store.engine("duckdb") as engine:
-        engine.put("judged", records.select(_LOOK).unique())
+        engine.put("judged", records.select(*LOOK).unique())
         found = engine.frame('SELECT * FROM judged SEMI JOIN accesses USING ("user", patient, day)')
-    looks = records.join(found, on=_LOOK, how="semi").group_by(_LOOK).agg(pl.col("improper").any())
+    looks = records.join(found, on=list(LOOK), how="semi").group_by(*LOOK).agg(pl.col("improper").any())
     if linked_user(by):
         require_impartial(by, set(looks["user"]), set(looks["patient"]))
-    unmatched = records.join(found, on=_LOOK, how="anti", maintain_order="left")
+    unmatched = records.join(found, on=list(LOOK), how="anti", maintain_order="left")
     with trail.writing():
         known = _latest(Q(verdict__source=Verdict.Source.IMPORT, verdict__withdrawn=None))
-        new = looks.join(known, on=[*_LOOK, "improper"], how="anti").sort(_LOOK)
+        new = looks.join(known, on=[*LOOK, "improper"], how="anti").sort(*LOOK)
         groups = new.group_by("user", "patient", "improper", maintain_order=True).agg("day").rows()
         name = trail.name_of(by)
         verdicts = Verdict.objects.bulk_create(
@@ -192,4 +195,4 @@ def import_verdicts(store: Store, records: pl.DataFrame, by: Actor = None) -> pl
 def _latest(condition: Q) -> pl.DataFrame:
     looks = JudgedLook.objects.filter(condition).order_by("verdict", "pk")
     judged = list(looks.values_list("verdict__user", "patient", "day", "verdict__improper", "verdict"))
-    return pl.DataFrame(judged, _JUDGED, orient="row").unique(_LOOK, keep="last", maintain_order=True)
+    return pl.DataFrame(judged, _JUDGED, orient="row").unique(list(LOOK), keep="last", maintain_order=True)

@@ -10,6 +10,7 @@ import click
 
 if TYPE_CHECKING:
     from pryless.store.importing import Imported
+    from pryless.workspace import Workspace
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -45,6 +46,15 @@ workspace_option = click.option(
 output_option = click.option(
     "-o", "--output", type=click.Path(path_type=Path, dir_okay=False), metavar="OUT", help="Write to this file."
 )
+first_option = click.option("--from", "first", type=DAY, help="The first day.")
+last_option = click.option("--to", "last", type=DAY, help="The last day.")
+
+
+def opened(path: Path) -> "Workspace":
+    """Imported here, so that `--help` doesn't wait for Polars."""
+    from pryless.workspace import Workspace
+
+    return Workspace(path)
 
 
 def pairs(ctx: click.Context, parameter: click.Parameter, given: Iterable[str]) -> dict[str, str]:

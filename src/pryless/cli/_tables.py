@@ -1,7 +1,7 @@
 """Results as people read them in a terminal."""
 
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import click
@@ -22,13 +22,16 @@ def show(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def show_frame(frame: "pl.DataFrame") -> None:
+    show([name.replace("_", " ") for name in frame.columns], frame.rows())
+
+
 def _cell(value: object) -> str:
     if isinstance(value, datetime):
         from django.utils import timezone
 
         return f"{timezone.localtime(value):%Y-%m-%d %H:%M}"
-    text = "" if value is None else value.isoformat() if isinstance(value, date) else str(value)
-    return _printable(text)
+    return "" if value is None else _printable(str(value))
 
 
 def show_outliers(profiles: "pl.DataFrame", threshold: float, top: int = 10) -> None:

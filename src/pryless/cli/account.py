@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import opened
-from pryless.cli._shared import workspace_option
-from pryless.cli._tables import show
+from pryless.cli._shared import opened, workspace_option
+from pryless.cli._tables import show_frame
 from pryless.errors import Refusal
 
 _ROLES = click.Choice(["admin", "officer", "viewer", "feed", "monitor"], case_sensitive=False)
@@ -28,17 +27,11 @@ def command() -> None:
 @workspace_option
 def add(name: str, role: str, staff_user: str, password_stdin: bool, workspace: Path) -> None:
     """Add an account. One with no password can use tokens only."""
-    from pryless.casework import accounts
-
-    password = (
-        _password(password_stdin)
-        if password_stdin or (role not in ("feed", "monitor") and sys.stdin.isatty())
-        else None
-    )
-    opened(workspace, create=True)
-    account = accounts.add(name, role, password, staff_user)
+    asks = password_stdin or (role not in ("feed", "monitor") and sys.stdin.isatty())
+    password = _password(password_stdin) if asks else None
+    opened(workspace).accounts.add(name, role, password, staff_user)
     hint = "" if password else " It has no password, so it can use tokens only."
-    click.echo(f"Added {account} as {role}.{hint}", err=True)
+    click.echo(f"Added {name} as {role}.{hint}", err=True)
 
 
 @command.command()
@@ -47,10 +40,7 @@ def add(name: str, role: str, staff_user: str, password_stdin: bool, workspace: 
 @workspace_option
 def token(name: str, label: str, workspace: Path) -> None:
     """Print a new API token. It can't be shown again."""
-    from pryless.casework import accounts, tokens
-
-    opened(workspace)
-    click.echo(tokens.issue(accounts.find(name), label=label))
+    click.echo(opened(workspace).accounts.token(name, label))
 
 
 @command.command("list")
@@ -58,27 +48,8 @@ def token(name: str, label: str, workspace: Path) -> None:
 @workspace_option
 def list_(of_tokens: bool, workspace: Path) -> None:
     """List the accounts."""
-    from pryless.casework.models import Account, Token
-
-    opened(workspace)
-    if of_tokens:
-        rows = Token.objects.filter(revoked=None)
-        columns = ("pk", "account__username", "prefix", "label", "created", "last_used")
-        show(("token", "account", "starts with", "label", "created", "last used"), rows.values_list(*columns))
-        return
-    show(
-        ("name", "role", "state", "staff user", "last sign-in"),
-        (
-            (
-                account,
-                account.role,
-                "active" if account.is_active else "disabled",
-                account.staff_user,
-                account.last_login,
-            )
-            for account in Account.objects.all()
-        ),
-    )
+    accounts = opened(workspace).accounts
+    show_frame(accounts.tokens() if of_tokens else accounts.list())
 
 
 @command.command()
@@ -87,15 +58,7 @@ def list_(of_tokens: bool, workspace: Path) -> None:
 @workspace_option
 def revoke(name: str, number: int | None, workspace: Path) -> None:
     """Revoke an account's tokens."""
-    from pryless.casework import accounts, tokens
-
-    opened(workspace)
-    chosen = [token for token in accounts.find(name).tokens.filter(revoked=None) if number in (None, token.pk)]
-    if not chosen:
-        raise Refusal(f"{name} has no such token in use. `pryless account list --tokens` shows them.")
-    for each in chosen:
-        tokens.revoke(each)
-    click.echo(f"Tokens revoked: {len(chosen)}.", err=True)
+    click.echo(f"Tokens revoked: {opened(workspace).accounts.revoke(name, number)}.", err=True)
 
 
 @command.command()
@@ -104,10 +67,7 @@ def revoke(name: str, number: int | None, workspace: Path) -> None:
 @workspace_option
 def password(name: str, password_stdin: bool, workspace: Path) -> None:
     """Set a password. This signs the account out everywhere and lifts a lock-out."""
-    from pryless.casework import accounts
-
-    opened(workspace)
-    accounts.set_password(accounts.find(name), _password(password_stdin))
+    opened(workspace).accounts.password(name, _password(password_stdin))
 
 
 @command.command()
@@ -117,16 +77,9 @@ def password(name: str, password_stdin: bool, workspace: Path) -> None:
 @workspace_option
 def change(name: str, role: str | None, staff_user: str | None, workspace: Path) -> None:
     """Change an account's role, or link it to a member of staff."""
-    from pryless.casework import accounts
-
     if role is None and staff_user is None:
         raise Refusal("Say what to change, with --role or --staff-user.")
-    opened(workspace)
-    account = accounts.find(name)
-    if role is not None:
-        accounts.set_role(account, role)
-    if staff_user is not None:
-        accounts.link(account, staff_user)
+    opened(workspace).accounts.change(name, role, staff_user)
 
 
 @command.command()
@@ -134,10 +87,7 @@ def change(name: str, role: str | None, staff_user: str | None, workspace: Path)
 @workspace_option
 def disable(name: str, workspace: Path) -> None:
     """Stop an account's sign-ins, sessions and tokens."""
-    from pryless.casework import accounts
-
-    opened(workspace)
-    accounts.disable(accounts.find(name))
+    opened(workspace).accounts.disable(name)
 
 
 @command.command()
@@ -145,13 +95,12 @@ def disable(name: str, workspace: Path) -> None:
 @workspace_option
 def enable(name: str, workspace: Path) -> None:
     """Let a disabled account work again."""
-    from pryless.casework import accounts
-
-    opened(workspace)
-    accounts.enable(accounts.find(name))
+    opened(workspace).accounts.enable(name)
 
 
 def _password(from_stdin: bool) -> str:
     if from_stdin:
         return sys.stdin.readline().rstrip("\r\n")
+    if not sys.stdin.isatty():
+        raise Refusal("There is no terminal at which to ask for the password. Give --password-stdin.")
     return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))

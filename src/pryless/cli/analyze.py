@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 
 @click.command()
@@ -15,11 +15,10 @@ def command(engine: str, full: bool, workspace: Path) -> None:
     """Bring profiles, risks and alerts up to date, and show the top alerts."""
     from pryless.cli._tables import show_top_alerts
     from pryless.progress import bar
-    from pryless.workspace import Workspace
 
-    opened = Workspace(workspace)
+    site = opened(workspace)
     with bar() as progress:
-        analysis = opened.analyze(engine, full, progress)
+        analysis = site.analyze(engine, full, progress)
     for note in analysis.notes:
         click.echo(note, err=True)
-    show_top_alerts(opened)
+    show_top_alerts(site)

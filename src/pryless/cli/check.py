@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 from pryless.errors import Refusal
 
 
@@ -14,10 +14,9 @@ from pryless.errors import Refusal
 def command(expect: str | None, workspace: Path) -> None:
     """Verify the manifest, the checksums and the trail, and print the trail's latest hash."""
     from pryless.progress import bar
-    from pryless.workspace import Workspace
 
     with bar() as progress:
-        checked = Workspace(workspace).check(expect, progress)
+        checked = opened(workspace).check(expect, progress)
     if checked.problems:
         raise Refusal("\n".join([*checked.problems, "Keep this workspace as it is, and restore a backup beside it."]))
     click.echo(f"Whole: {checked.files:,} files and {checked.trail_entries:,} trail entries.", err=True)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import opened
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
+from pryless.errors import Refusal
 
 
 @click.group("database")
@@ -18,12 +18,14 @@ def command() -> None:
 @workspace_option
 def move(url: str, workspace: Path) -> None:
     """Copy casework to the empty PostgreSQL database at URL and go on there. The word `sqlite` moves it back."""
-    from pryless import casework
     from pryless.casework import trail
 
-    casework.move(opened(workspace), "" if url.lower() == "sqlite" else url)
+    if not url.strip():  # as from an unset variable
+        raise Refusal("Give a PostgreSQL URL, or the word sqlite.")
+    place = "PostgreSQL" if opened(workspace).configure(database=url).database else "SQLite"
     trail_now = trail.verify()
-    click.echo(f"Moved. The trail has {trail_now.entries:,} entries and ends in {trail_now.latest_hash}.", err=True)
+    ending = f"{trail_now.entries:,} entries and ends in {trail_now.latest_hash}"
+    click.echo(f"Casework is in {place}. The trail has {ending}.", err=True)
     for problem in trail_now.problems:
         click.echo(problem, err=True)
 
@@ -33,7 +35,4 @@ def move(url: str, workspace: Path) -> None:
 @workspace_option
 def repoint(url: str, workspace: Path) -> None:
     """Reach the same PostgreSQL database by a new URL, after its password or host has changed."""
-    from pryless.casework.snapshots import repoint
-    from pryless.store import Store
-
-    repoint(Store(workspace), url)
+    opened(workspace).repoint(url)

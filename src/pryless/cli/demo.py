@@ -20,9 +20,6 @@ _FEEDS = ("accesses", "staff", "patients", "encounters")
 @click.pass_obj
 def command(earlier: Path | None, no_serve: bool, accesses: int, seed: int, port: int, folder: Path | None) -> None:
     """Simulate a hospital in ./pryless-demo, analyse it, and serve it."""
-    from pryless import casework
-    from pryless.casework import accounts
-    from pryless.casework.models import Account
     from pryless.cli._tables import show_outliers, show_top_alerts
     from pryless.errors import Refusal
     from pryless.profiles import PAPER_KINDS
@@ -54,11 +51,10 @@ def command(earlier: Path | None, no_serve: bool, accesses: int, seed: int, port
 
     from pryless.web.server import serve
 
-    casework.activate(workspace.store)
     password = secrets.token_urlsafe(12)
-    if account := Account.objects.filter(username="demo").first():
-        accounts.set_password(account, password)
+    if "demo" in workspace.accounts.list()["name"]:
+        workspace.accounts.password("demo", password)
     else:
-        accounts.add("demo", "admin", password)
+        workspace.accounts.add("demo", "admin", password)
     click.secho(f"\nSign in as demo, with the password {password}", bold=True)
     serve(workspace, port=port)

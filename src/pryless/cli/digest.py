@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import opened
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 
 @click.command("digest")
@@ -13,11 +12,9 @@ from pryless.cli._shared import workspace_option
 @workspace_option
 def command(dry_run: bool, workspace: Path) -> None:
     """E-mail the counts of open alerts and of deadlines. The message holds no patient data."""
-    from pryless.casework import digest
-
-    store = opened(workspace)
+    site = opened(workspace)
+    message = site.digest(dry_run)
     if dry_run:
-        click.echo("\n\n".join(digest.compose(store.settings)))
+        click.echo(message)
     else:
-        digest.send(store)
-        click.echo(f"Sent to {', '.join(store.settings.mail_to)}.", err=True)
+        click.echo(f"Sent to {', '.join(site.settings.mail_to)}.", err=True)

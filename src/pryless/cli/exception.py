@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from pryless.cli._casework import numbered, opened, rerank
-from pryless.cli._shared import DAY, workspace_option
-from pryless.cli._tables import show
+from pryless.cli._shared import DAY, opened, workspace_option
+from pryless.cli._tables import show_frame
 
 
 @click.group("exception")
@@ -26,23 +25,14 @@ def command() -> None:
 @workspace_option
 def add(workspace: Path, **terms: Any) -> None:
     """Add an exception for the accesses that match all that you give."""
-    from pryless.casework import exceptions
-
-    store = opened(workspace)
-    click.echo(f"Stored as exception {exceptions.add(None, **terms).pk}.", err=True)
-    rerank(store)
+    click.echo(f"Stored as exception {opened(workspace).exceptions.add(**terms)}.", err=True)
 
 
 @command.command("list")
 @workspace_option
 def list_(workspace: Path) -> None:
     """List the exceptions."""
-    from pryless.casework import exceptions, trail
-
-    opened(workspace)
-    trail.record(None, "view", "exceptions")
-    rows = exceptions.current().values_list("pk", "user", "patient", "department", "first", "last", "by", "reason")
-    show(("number", "user", "patient", "department", "from", "until", "by", "reason"), rows)
+    show_frame(opened(workspace).exceptions.list())
 
 
 @command.command()
@@ -51,9 +41,4 @@ def list_(workspace: Path) -> None:
 @workspace_option
 def end(number: int, last: date | None, workspace: Path) -> None:
     """End an exception early, or withdraw it."""
-    from pryless.casework import exceptions
-    from pryless.casework.models import AccessException
-
-    store = opened(workspace)
-    exceptions.end(numbered(AccessException, number, "exception"), None, last)
-    rerank(store)
+    opened(workspace).exceptions.end(number, last)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import output_option, workspace_option
+from pryless.cli._shared import opened, output_option, workspace_option
 
 
 @click.command()
@@ -13,6 +13,4 @@ from pryless.cli._shared import output_option, workspace_option
 @workspace_option
 def command(table: str, output: Path | None, workspace: Path) -> None:
     """Write a table as CSV, or as Parquet or JSON Lines by the extension of OUT."""
-    from pryless.workspace import Workspace
-
-    Workspace(workspace).export(table, output)
+    opened(workspace).export(table, output)

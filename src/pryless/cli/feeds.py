@@ -1,8 +1,10 @@
+"""pryless feeds"""
+
 from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 
 @click.command("feeds")
@@ -10,14 +12,15 @@ from pryless.cli._shared import workspace_option
 @click.option("--forget", metavar="NAME", help="Stop expecting a feed that has been retired.")
 def command(workspace: Path, forget: str | None) -> None:
     """List the live feeds, when each last delivered, and anything that is held up."""
-    from pryless import casework, intake
-    from pryless.store import Store
+    from pryless import intake
 
-    store = Store(workspace)
+    store = opened(workspace).store
     if forget:
-        casework.activate(store)
+        from pryless.casework import activate, trail
+
+        activate(store)
         intake.forget(store, forget)
-        casework.trail.record(None, "feed forgotten", forget)
+        trail.record(None, "feed forgotten", forget)
     feeds = intake.feeds(store)
     for feed in feeds:
         click.echo(f"{feed.name}: {'SILENT since' if feed.silent else 'last heard'} {feed.last:%Y-%m-%d %H:%M:%S %Z}")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import DAY, reading_options, tell_what_was_left, workspace_option
+from pryless.cli._shared import DAY, opened, reading_options, tell_what_was_left, workspace_option
 from pryless.errors import Refusal
 
 _KINDS = ["accesses", "staff", "patients", "encounters", "verdicts", "logins"]
@@ -33,17 +33,16 @@ def command(
 ) -> None:
     """Add accesses, context or verdicts to the workspace. Nothing is added twice."""
     from pryless.progress import bar
-    from pryless.workspace import Workspace
 
-    opened = Workspace(workspace)
+    site = opened(workspace)
     if saved:
-        if saved not in (known := opened.settings.mappings):
+        if saved not in (known := site.settings.mappings):
             raise Refusal(f"No mapping is saved as {saved!r}. Saved: {', '.join(known) or 'none'}. Use --save-mapping.")
         mapping = known[saved] | mapping
     with bar() as progress:
-        read = opened.import_files(files, kind, mapping, time_format, encoding, as_of=as_of, progress=progress)
+        read = site.import_files(files, kind, mapping, time_format, encoding, as_of=as_of, progress=progress)
     if save_mapping:
-        opened.configure(mappings={**opened.settings.mappings, save_mapping: mapping})
+        site.configure(mappings={**site.settings.mappings, save_mapping: mapping})
     done = {"accesses": "added", "verdicts": "matched"}.get(kind, "added or changed")
     known_rows = f" Already known: {read.duplicates:,}." if read.duplicates else ""
     click.echo(f"{kind.capitalize()} {done}: {read.added:,}.{known_rows}", err=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 
 @click.command()
@@ -13,7 +13,5 @@ from pryless.cli._shared import workspace_option
 @workspace_option
 def command(timezone: str | None, database: str | None, workspace: Path) -> None:
     """Create a workspace, or change its time zone or database."""
-    from pryless.workspace import Workspace
-
-    Workspace(workspace).init(timezone, database)
+    opened(workspace).init(timezone, database)
     click.echo(f"The workspace at {workspace} is ready. Next: pryless import FILE", err=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import DAY, workspace_option
+from pryless.cli._shared import DAY, opened, workspace_option
 from pryless.errors import Refusal
 
 
@@ -16,11 +16,9 @@ from pryless.errors import Refusal
 @workspace_option
 def command(before: date | None, dry_run: bool, yes: bool, workspace: Path) -> None:
     """Remove accesses past the retention period. Cases, evidence, verdicts, reviews and the trail stay."""
-    from pryless.workspace import Workspace
-
-    opened = Workspace(workspace)
-    before = before or opened.retention_start()
-    counts = opened.prune(before, dry_run=True)
+    site = opened(workspace)
+    before = before or site.retention_start()
+    counts = site.prune(before, dry_run=True)
     what = "{accesses:,} accesses, {encounters:,} encounters and {set_aside:,} set-aside rows".format(**counts)
     click.echo(f"Before {before} there are {what}.")
     if dry_run:
@@ -30,5 +28,5 @@ def command(before: date | None, dry_run: bool, yes: bool, workspace: Path) -> N
             click.confirm("Remove them for good?", abort=True, err=True)
     except click.Abort:
         raise Refusal("Nothing was removed. Answer y, or give --yes.") from None
-    opened.prune(before)
+    site.prune(before)
     click.echo("Done.", err=True)

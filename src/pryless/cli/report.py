@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import first_option, last_option, numbered, opened
-from pryless.cli._shared import DAY, output_option, workspace_option
+from pryless.cli._shared import DAY, first_option, last_option, opened, output_option, workspace_option
 
 _name = click.argument("name", metavar="ID")
 
@@ -47,11 +46,7 @@ def user(name: str, first: date | None, last: date | None, output: Path | None, 
 @workspace_option
 def case(number: int, output: Path | None, workspace: Path) -> None:
     """A case's file. As a table, its evidence."""
-    from pryless import reports
-    from pryless.casework.models import Case
-
-    store = opened(workspace)
-    reports.case_file(store, numbered(Case, number, "case")).write(output)
+    opened(workspace).report("case", number).write(output)
 
 
 @command.command()
@@ -61,9 +56,7 @@ def case(number: int, output: Path | None, workspace: Path) -> None:
 @workspace_option
 def review(first: date | None, last: date | None, output: Path | None, workspace: Path) -> None:
     """That the logs were reviewed, by whom, with what result, and which days had no data."""
-    from pryless import reports
-
-    reports.review(opened(workspace), first, last).write(output)
+    opened(workspace).report("review", None, first, last).write(output)
 
 
 @command.command("sign-off")
@@ -73,9 +66,7 @@ def review(first: date | None, last: date | None, output: Path | None, workspace
 @workspace_option
 def sign_off(first: date, last: date, note: str, workspace: Path) -> None:
     """Record that you have reviewed a period's logs. `report review` shows it."""
-    from pryless import reports
-
-    signed = reports.sign_off(opened(workspace), first, last, note, None)
+    signed = opened(workspace).sign_off(first, last, note)
     click.echo(f"Signed off {signed.accesses:,} accesses. Days with no data: {signed.days_without_data:,}.", err=True)
 
 
@@ -85,17 +76,13 @@ def sign_off(first: date, last: date, note: str, workspace: Path) -> None:
 @workspace_option
 def breaches(year: int | None, output: Path | None, workspace: Path) -> None:
     """The yearly breach log."""
-    from pryless import reports
-
-    reports.breach_log(opened(workspace), year).write(output)
+    opened(workspace).report("breaches", year).write(output)
 
 
 def _accesses(
     kind: str, name: str, first: date | None, last: date | None, output: Path | None, workspace: Path
 ) -> None:
-    from pryless import reports
-
-    report = reports.history(opened(workspace), kind, name, first, last)
+    report = opened(workspace).report(kind, name, first, last)
     report.write(output)
     if report.table.is_empty():
         click.echo("That ID is known, but has no accesses in this period.", err=True)

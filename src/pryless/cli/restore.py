@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 
 @click.command()
@@ -13,10 +13,9 @@ from pryless.cli._shared import workspace_option
 def command(file: Path, workspace: Path) -> None:
     """Verify a backup and put it in place. The present workspace is moved aside, never deleted."""
     from pryless.progress import bar
-    from pryless.workspace import Workspace
 
     with bar() as progress:
-        aside = Workspace(workspace).restore(file, progress)
-    click.echo(f"Restored {workspace}, with its casework in SQLite.", err=True)
+        aside = opened(workspace).restore(file, progress)
+    click.echo(f"Restored {workspace}. Accounts, passwords and tokens are as they were at the backup.", err=True)
     if aside:
         click.echo(f"What was there is now at {aside}.", err=True)

@@ -1,10 +1,10 @@
-"""`pryless serve`: the pages, the API, live intake and background analysis."""
+"""pryless serve"""
 
 from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 _PORT = click.IntRange(0, 65535)
@@ -41,11 +41,10 @@ def command(
     from pryless.errors import Refusal
     from pryless.intake import Syslog
     from pryless.web.server import serve
-    from pryless.workspace import Workspace
 
     syslog = None
     if syslog_port is not None:
         syslog = Syslog(syslog_host, syslog_port, syslog_cert, syslog_key, syslog_client_ca)
     elif syslog_cert or syslog_key or syslog_client_ca:
         raise Refusal("The syslog certificates need --syslog-port.")
-    serve(Workspace(workspace), host, port, certificate=tls_cert, key=tls_key, proxy=proxy, watch=watch, syslog=syslog)
+    serve(opened(workspace), host, port, certificate=tls_cert, key=tls_key, proxy=proxy, watch=watch, syslog=syslog)

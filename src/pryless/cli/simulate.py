@@ -1,3 +1,5 @@
+"""pryless simulate"""
+
 from pathlib import Path
 
 import click

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 _GAPS_SHOWN = 10
 
@@ -15,9 +15,7 @@ _GAPS_SHOWN = 10
 @workspace_option
 def command(as_json: bool, workspace: Path) -> None:
     """Show counts, the period covered, and gaps in the feeds."""
-    from pryless.workspace import Workspace
-
-    status = Workspace(workspace).status()
+    status = opened(workspace).status()
     if as_json:
         click.echo(json.dumps(status, indent=2))
         return

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import first_option, last_option, opened
-from pryless.cli._shared import output_option, workspace_option
+from pryless.cli._shared import first_option, last_option, opened, output_option, workspace_option
 
 
 @click.command("trail")
@@ -20,8 +19,9 @@ def command(
     search: str, action: str, first: date | None, last: date | None, output: Path | None, workspace: Path
 ) -> None:
     """Export the trail of who did what in pryless. `pryless check` verifies it."""
-    from pryless.casework import trail
+    from pryless.casework import activate, trail
     from pryless.output import write_table
 
-    opened(workspace)
+    activate(opened(workspace).store)
+    # In batches, where `Workspace.trail` would hold years of entries at once.
     write_table(trail.export(None, search=search, action=action, first=first, last=last), output)

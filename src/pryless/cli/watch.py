@@ -4,10 +4,8 @@ from pathlib import Path
 
 import click
 
-from pryless.cli._casework import opened, rerank
-from pryless.cli._shared import workspace_option
-from pryless.cli._tables import show
-from pryless.errors import Refusal
+from pryless.cli._shared import opened, workspace_option
+from pryless.cli._tables import show_frame
 
 _kind = click.argument("kind", type=click.Choice(["patient", "user"], case_sensitive=False))
 _subject = click.argument("subject", metavar="ID")
@@ -25,27 +23,14 @@ def command() -> None:
 @workspace_option
 def add(kind: str, subject: str, reason: str, workspace: Path) -> None:
     """Put a patient or a user on the list."""
-    from pryless.casework import known, watchlist
-
-    store = opened(workspace)
-    entry = watchlist.add(kind, subject, reason, None)
-    if not known.is_known(store, kind, entry.subject):
-        click.echo(f"Added, but nothing imported so far names that {kind}. Check the ID.", err=True)
-    rerank(store)
+    opened(workspace).watch_list.add(kind, subject, reason)
 
 
 @command.command("list")
 @workspace_option
 def list_(workspace: Path) -> None:
     """Show the list."""
-    from pryless.casework import trail, watchlist
-
-    opened(workspace)
-    trail.record(None, "view", "watch list")
-    show(
-        ("kind", "id", "since", "by", "reason"),
-        watchlist.current().values_list("kind", "subject", "at", "by", "reason"),
-    )
+    show_frame(opened(workspace).watch_list.list())
 
 
 @command.command()
@@ -54,11 +39,4 @@ def list_(workspace: Path) -> None:
 @workspace_option
 def remove(kind: str, subject: str, workspace: Path) -> None:
     """Take a patient or a user off the list."""
-    from pryless.casework import watchlist
-
-    store = opened(workspace)
-    entry = watchlist.current().filter(kind=kind, subject=subject.strip()).first()
-    if entry is None:
-        raise Refusal(f"That {kind} isn't on the watch list. `pryless watch list` shows it.")
-    watchlist.remove(entry, None)
-    rerank(store)
+    opened(workspace).watch_list.remove(kind, subject)

@@ -7,11 +7,12 @@ from django.db.models import Max, Min, Q
 from django.utils import timezone
 
 from pryless.casework import activate, deadlines
+from pryless.casework.casefile import moment
 from pryless.casework.impartiality import linked_user, visible_cases
 from pryless.casework.models import Assessment, Case, Notice
 from pryless.casework.trail import Actor
 from pryless.errors import Refusal
-from pryless.reports.document import Report, Section, filled, made, when
+from pryless.reports.document import Report, Section, filled, made
 from pryless.settings import Settings
 from pryless.store import Store
 
@@ -59,7 +60,7 @@ def _row(case: Case, settings: Settings) -> dict[str, Any]:
     assessment = deadlines.assessment_of(case)
     row = {
         "case": case.pk,
-        "discovered": when(case.discovered),
+        "discovered": moment(case.discovered),
         **case.evidence.aggregate(
             first_access=Min("time", filter=Q(cleared=False)), last_access=Max("time", filter=Q(cleared=False))
         ),
@@ -76,8 +77,8 @@ def _row(case: Case, settings: Settings) -> dict[str, Any]:
             continue
         party, told = deadline.duty.party, deadline.done
         row |= {
-            f"{party}_due": when(deadline.duty.due),
-            f"{party}_told": when(told) or None,
+            f"{party}_due": moment(deadline.duty.due),
+            f"{party}_told": moment(told) or None,
             f"{party}_state": deadline.state,
         }
     return row

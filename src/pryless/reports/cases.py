@@ -3,12 +3,12 @@
 import polars as pl
 
 from pryless.casework import activate, deadlines, evidence
-from pryless.casework.casefile import FACTORS
+from pryless.casework.casefile import FACTORS, moment
 from pryless.casework.impartiality import require_impartial_in
 from pryless.casework.models import Assessment, Case
 from pryless.casework.trail import Actor
 from pryless.reports.accesses import RISK_CAUTION, grounds, listing
-from pryless.reports.document import Report, Section, filled, made, rows, wall_clock, when
+from pryless.reports.document import Report, Section, filled, made, rows, wall_clock
 from pryless.store import Store
 
 
@@ -29,7 +29,7 @@ def case_file(store: Store, case: Case, by: Actor = None) -> Report:
             *_assessments(case),
             Section("Deadlines", table=_deadlines(store, case)),
             Section(
-                "History", table=rows(("When", "By", "What"), [(when(e.at), e.by, e.text) for e in case.events.all()])
+                "History", table=rows(("When", "By", "What"), [(moment(e.at), e.by, e.text) for e in case.events.all()])
             ),
             Section("Every access in evidence", table=listing(held, "user", "patient")),
         ]
@@ -47,9 +47,9 @@ def _summary(case: Case) -> Section:
         "Owner": case.owner or "Nobody",
         "Complaint by patient": case.complainant,
         "Alerts": ", ".join(str(alert.pk) for alert in case.alerts.all()),
-        "Discovered": when(case.discovered),
-        "Opened": f"{when(case.at)} by {case.by}",
-        "Closed": when(case.closed),
+        "Discovered": moment(case.discovered),
+        "Opened": f"{moment(case.at)} by {case.by}",
+        "Closed": moment(case.closed),
     }
     return Section("", facts=facts)
 
@@ -74,7 +74,7 @@ def _grounds(case: Case, held: pl.DataFrame) -> list[Section]:
     about = f"Risks and reasons are as they stood when the accesses were attached. {RISK_CAUTION}"
     weighed = [
         Section(
-            f"How the riskiest day was weighed on {when(event.at)}",
+            f"How the riskiest day was weighed on {moment(event.at)}",
             table=rows(
                 ("Reason", "Counts", "Log-odds"),
                 [
@@ -95,10 +95,10 @@ def _questions(case: Case) -> pl.DataFrame:
     for question in case.questions.prefetch_related("answers"):
         answers = list(question.answers.all())
         said = "\n\n".join(
-            f"{'Superseded: ' if age else ''}{answer.text}\n(recorded by {answer.by}, {when(answer.at)})"
+            f"{'Superseded: ' if age else ''}{answer.text}\n(recorded by {answer.by}, {moment(answer.at)})"
             for age, answer in enumerate(reversed(answers))
         )
-        asked = f"{question.text}\n(asked by {question.by}, {when(question.at)})"
+        asked = f"{question.text}\n(asked by {question.by}, {moment(question.at)})"
         lines.append((question.asked_of, asked, said or "No answer yet"))
     return rows(("Asked of", "Question", "Answer"), lines)
 
@@ -107,7 +107,7 @@ def _notes(case: Case) -> pl.DataFrame:
     notes = list(case.notes.all())
     number = {note.pk: index for index, note in enumerate(notes, 1)}
     superseded = {note.replaces_id: f"Superseded by note {number[note.pk]}: " for note in notes}
-    lines = [(number[note.pk], when(note.at), note.by, superseded.get(note.pk, "") + note.text) for note in notes]
+    lines = [(number[note.pk], moment(note.at), note.by, superseded.get(note.pk, "") + note.text) for note in notes]
     return rows(("No.", "When", "By", "Note"), lines)
 
 
@@ -120,7 +120,7 @@ def _assessments(case: Case) -> list[Section]:
                 **{label: getattr(assessment, name) for name, label in FACTORS.items()},
                 "People affected": assessment.people if index else deadlines.people_affected(case),
                 "Decision": Assessment.Decision(assessment.decision).label,
-                "Decided": f"{when(assessment.at)} by {assessment.by}",
+                "Decided": f"{moment(assessment.at)} by {assessment.by}",
             },
         )
         for index, assessment in enumerate(assessments)
@@ -129,7 +129,7 @@ def _assessments(case: Case) -> list[Section]:
 
 def _deadlines(store: Store, case: Case) -> pl.DataFrame:
     lines = [
-        (d.duty.task, d.duty.rule, when(d.duty.due), d.state, when(d.done) or None)
+        (d.duty.task, d.duty.rule, moment(d.duty.due), d.state, moment(d.done) or None)
         for d in deadlines.of_case(case, store.settings)
     ]
     return filled(rows(("Duty", "Rule", "Due", "State", "Done"), lines))

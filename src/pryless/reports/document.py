@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +14,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from pryless.casework import trail
+from pryless.casework.casefile import moment
 from pryless.casework.trail import Actor
 from pryless.errors import Refusal
 from pryless.output import write_table, write_text
@@ -54,11 +55,17 @@ class Report:
     """Not called for a table, which then needs none of their work."""
 
     def html(self) -> str:
-        context = {"report": self, "style": SafeString(_STYLE), "policy": CONTENT_POLICY, "made": when(timezone.now())}
+        context = {
+            "report": self,
+            "style": SafeString(_STYLE),
+            "policy": CONTENT_POLICY,
+            "made": moment(timezone.now()),
+        }
         return _ENGINE.get_template("report.html").render(Context(context))
 
-    def write(self, path: Path | None) -> None:
+    def write(self, path: Path | str | None = None) -> None:
         """HTML or a table, by the extension; CSV to standard output with no path."""
+        path = Path(path) if path else None
         if path and path.suffix.lower() in (".html", ".htm"):
             write_text(self.html(), path)
         elif path and path.suffix.lower() == ".pdf":
@@ -79,10 +86,6 @@ def made(
 ) -> Report:
     trail.record(by, "report", subject, report=name, rows=table.height, **detail)
     return Report(title, name, store.settings.site_name, trail.name_of(by), table, sections)
-
-
-def when(at: datetime | None) -> str:
-    return f"{timezone.localtime(at):%Y-%m-%d %H:%M %Z}" if at else ""
 
 
 def wall_clock(column: str) -> pl.Expr:

@@ -8,12 +8,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from pryless.casework import activate, trail
+from pryless.casework.casefile import moment
 from pryless.casework.impartiality import visible_cases
 from pryless.casework.models import Alert, Case, Head, JudgedLook, Look, Review, Verdict
 from pryless.casework.trail import Actor
 from pryless.errors import Refusal
 from pryless.reports import coverage
-from pryless.reports.document import Report, Section, filled, made, period, rows, when
+from pryless.reports.document import Report, Section, filled, made, period, rows
 from pryless.store import Store
 from pryless.store.times import date_of, day_of
 
@@ -100,7 +101,7 @@ def _with_reviews(days: pl.DataFrame, looks: QuerySet[Look], judged: QuerySet[Ju
 
 def _sign_offs(first: date, last: date) -> pl.DataFrame:
     lines = [
-        (period(r.first, r.last), r.by, when(r.at), r.accesses, r.days_without_data, r.note or None)
+        (period(r.first, r.last), r.by, moment(r.at), r.accesses, r.days_without_data, r.note or None)
         for r in Review.objects.filter(first__lte=last, last__gte=first)
     ]
     return filled(rows(("Period", "By", "On", "Accesses", "Days with no data", "Note"), lines))

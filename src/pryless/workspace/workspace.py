@@ -1,10 +1,8 @@
-"""The `Workspace` class. Django, scikit-learn and the kernels are each loaded only by the method that needs them."""
+"""The `Workspace` class. Django, the readers and the kernels are each loaded only by the method that needs them."""
 
-import logging
-import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,20 +11,21 @@ import polars as pl
 from pryless.errors import Refusal
 from pryless.output import write_table
 from pryless.progress import Progress, silent
-from pryless.readers import Reading, Source, Tally, sources_of
 from pryless.settings import Settings
-from pryless.store import Store, history, upkeep
-from pryless.store.importing import WRITING, Clock, Imported, account_for, import_sources, placed_records, reading_of
-from pryless.store.times import day_of
+from pryless.store import Store
+from pryless.workspace.creating import creating
 
 if TYPE_CHECKING:
+    from pryless.casework.models import Review
     from pryless.casework.trail import Actor
     from pryless.evaluation.comparison import Comparison
+    from pryless.readers import Source
     from pryless.reports import Report
+    from pryless.store.importing import Imported
     from pryless.triage import Analysis
+    from pryless.workspace.accounts import Accounts
+    from pryless.workspace.guidance import Exceptions, Verdicts, WatchList
     from pryless.workspace.keeping import Checked
-
-log = logging.getLogger(__name__)
 
 EXPORTS = ("accesses", "profiles", "alerts", "set-aside")
 
@@ -35,6 +34,16 @@ class Workspace:
     """A hospital's accesses, results and casework, in one folder. Tables come back as Polars frames.
 
     `by` names who acts, for the trail; the default is the person running the program.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("log.csv").write_text("time,user,patient\\n2024-06-30 09:15,1042,007\\n")
+    >>> workspace = Workspace("hospital")
+    >>> workspace.import_files("log.csv").added
+    1
+    >>> workspace.report("patient", "007").table["user"].to_list()
+    ['1042']
     """
 
     def __init__(self, path: Path | str = "pryless-workspace") -> None:
@@ -51,42 +60,55 @@ class Workspace:
     def settings(self) -> Settings:
         return self.store.settings
 
+    @property
+    def accounts(self) -> "Accounts":
+        from pryless.workspace.accounts import Accounts
+
+        return Accounts(self.store)
+
+    @property
+    def verdicts(self) -> "Verdicts":
+        from pryless.workspace.guidance import Verdicts
+
+        return Verdicts(self.store)
+
+    @property
+    def exceptions(self) -> "Exceptions":
+        from pryless.workspace.guidance import Exceptions
+
+        return Exceptions(self.store)
+
+    @property
+    def watch_list(self) -> "WatchList":
+        from pryless.workspace.guidance import WatchList
+
+        return WatchList(self.store)
+
     def init(self, timezone: str | None = None, database: str | None = None) -> None:
         """Create the workspace if need be, and apply these settings."""
         changes = {name: value for name, value in (("database", database), ("timezone", timezone)) if value is not None}
-        Settings().changed(changes)
-        created = self.store.create()
-        try:
+        Settings().changed(changes)  # before any folder is made
+        with creating(self.store):
             self.configure(None, **changes)
-        except Refusal:
-            self._discard_if(created)
-            raise
 
     def configure(self, by: "Actor" = None, **changes: object) -> Settings:
         """Change settings. A new time zone rewrites the stored times, and a new database takes over the casework."""
-        from pryless import casework
-        from pryless.casework.redating import following_days
+        from pryless.workspace.configuring import configure
 
-        before, after = self.settings, self.settings.changed(changes)
-        changed = {name: getattr(after, name) for name in changes if getattr(after, name) != getattr(before, name)}
-        casework.activate(self.store)
-        if changed.pop("database", None) is not None:
-            casework.move(self.store, after.database, by)
-        if "timezone" in changed:
-            with following_days(self.store):
-                upkeep.set_timezone(self.store, after.timezone)
-        if changed:
-            self.store.configure(**changed)
-            self._record(by, "settings changed", **changed)
+        configure(self.store, changes, by)
         if "timezone" in changes:
             self._redo_dropped_results(by)
-        if self._analysed() and changed.keys() & {"own_record", "reviews_a_week"}:
-            self._rerank()
-        return after
+        return self.settings
+
+    def repoint(self, url: str) -> None:
+        """Reach the same PostgreSQL database by a new URL, after its password or host has changed."""
+        from pryless.casework.snapshots import repoint
+
+        repoint(self.store, url)
 
     def import_files(
         self,
-        files: Path | str | Iterable[Path | str | Source],
+        files: Path | str | Iterable["Path | str | Source"],
         kind: str = "accesses",
         mapping: Mapping[str, str] | None = None,
         time_format: str | Sequence[str] | None = None,
@@ -97,45 +119,18 @@ class Workspace:
         by: "Actor" = None,
         live: bool = False,
         notes: Mapping[str, object] | None = None,
-    ) -> Imported:
+    ) -> "Imported":
         """Import files, folders or zip files, all or none. `as_of` is the day from which staff or patient data holds.
 
         A `live` feed is never refused for its share of bad rows, and leaves no entry in the trail.
         """
+        from pryless.readers import sources_of
+        from pryless.store.importing import reading_of
+        from pryless.workspace.importing import import_files
+
         reading = replace(reading_of(kind, mapping, time_format, encoding), live=live)
-        if as_of and kind not in ("staff", "patients"):
-            raise Refusal("--as-of dates a file of staff or patients. Other rows carry their own times.")
         sources = sources_of([files] if isinstance(files, str | Path) else files)
-        created = self.store.create()
-        try:
-            if not live:
-                self._activate()  # if the trail can't be written, nothing should have changed
-            if kind == "verdicts":
-                return self._import_verdicts(sources, reading, by)
-            imported = import_sources(self.store, sources, reading, day_of(as_of) if as_of else None, progress, notes)
-        except BaseException:
-            self._discard_if(created)
-            raise
-        if not live:
-            names = [Path(source.name).name for source in sources[:20]]
-            self._record(by, "import", kind, files=names, added=imported.added, set_aside=imported.set_aside)
-        return imported
-
-    def _import_verdicts(self, sources: Sequence[Source], reading: Reading, by: "Actor") -> Imported:
-        from pryless.casework import verdicts
-
-        tallies: list[Tally] = []
-        clock = Clock(self.settings.timezone, self.store.note("offsets"))
-        records = pl.concat(placed_records(sources, reading, clock, tallies))
-        unmatched = verdicts.import_verdicts(self.store, records, by)
-        if len(unmatched):
-            rows = ", ".join(map(str, unmatched["_row"].head(20))) + (" and more" if len(unmatched) > 20 else "")
-            log.warning(f"Verdicts that match no access, and so are left out: {len(unmatched):,} (rows {rows}).")
-        with self.store.lock(WRITING), self.store.change() as change:
-            imported = account_for(self.store, tallies, len(records) - len(unmatched), change)
-        if self._analysed():
-            self._rerank()
-        return replace(imported, duplicates=0, unmatched=len(unmatched))
+        return import_files(self.store, sources, reading, as_of, progress, by, notes)
 
     def analyze(
         self, engine: str = "duckdb", full: bool = False, progress: Progress = silent, by: "Actor" = None
@@ -147,8 +142,9 @@ class Workspace:
         self._activate()
         guidance = verdicts.guidance()
         analysis = triage.analyze(self.store, guidance, engine, full, progress)
-        if not verdicts.guidance().verdicts.equals(guidance.verdicts):  # an officer was at work meanwhile
-            triage.rerank(self.store, verdicts.guidance())
+        latest = verdicts.guidance()  # an officer may have been at work meanwhile
+        if not all(frame.equals(vars(guidance)[name]) for name, frame in vars(latest).items()):
+            triage.rerank(self.store, latest)
         alerts.sync(self.store)
         self._record(by, "analysis", full=analysis.full)
         return analysis
@@ -165,8 +161,9 @@ class Workspace:
 
     def accesses(self, user: str | None = None, patient: str | None = None, **filters: Any) -> pl.DataFrame:
         """Accesses with their risks, in time order. Also by `device`, `routine`, `first` and `last` day."""
-        asked = {"user": user, "patient": patient, **filters}
-        self._record(None, "export", "accesses", **{name: value for name, value in asked.items() if value is not None})
+        from pryless.store import history
+
+        self._record(None, "export", "accesses", user=user, patient=patient, **filters)
         return history.accesses(self.store, user, patient, **filters)
 
     def profiles(self, kind: str | None = None) -> pl.DataFrame:
@@ -185,6 +182,8 @@ class Workspace:
         write_table(self._table(table), Path(path) if path else None)
 
     def _table(self, table: str) -> Iterator[pl.DataFrame]:
+        from pryless.store import history
+
         if table not in EXPORTS:
             raise Refusal(f"Unknown table {table!r}. Choose from {', '.join(EXPORTS)}.")
         if table == "alerts":
@@ -197,33 +196,74 @@ class Workspace:
         shown = "* FROM profiles" if table == "profiles" else "file, row, reason, content FROM set_aside"
         return iter([self.store.query(f"SELECT {shown}")])
 
-    def report(self, kind: str, id: str, first: date | None = None, last: date | None = None) -> "Report":
-        """Who opened a `patient`'s record (also `for-patient`), or what a `user` opened. Has `table` and `write`."""
+    def report(
+        self, kind: str, id: str | int | None = None, first: date | None = None, last: date | None = None
+    ) -> "Report":
+        """A report, which has a `table` and can `write` itself.
+
+        `patient`, `for-patient` and `user` take an ID and a period, `case` a number, `review` a period, and
+        `breaches` a year.
+        """
+        from pryless import reports
+        from pryless.casework.models import Case
+        from pryless.workspace.rows import numbered
+
+        self._activate()
+        match kind:
+            case "patient" | "for-patient" | "user" if id is not None:
+                return reports.history(self.store, kind, str(id), first, last)
+            case "case" if not (first or last):
+                return reports.case_file(self.store, numbered(Case, id, "case"))
+            case "review" if id is None:
+                return reports.review(self.store, first, last)
+            case "breaches" if not (first or last):
+                return reports.breach_log(self.store, None if id is None else int(id))
+        raise Refusal(
+            "Ask for `patient`, `for-patient` or `user` with an ID, `case` with a number, `review` with a period, "
+            "or `breaches` with a year."
+        )
+
+    def sign_off(self, first: date, last: date, note: str = "") -> "Review":
+        """Record that you have reviewed a period's logs."""
         from pryless import reports
 
-        self._activate()
-        return reports.history(self.store, kind, str(id), first, last)
+        return reports.sign_off(self.store, first, last, note, None)
 
-    def judge(self, alert: int | str, verdict: str, note: str = "") -> None:
-        """Give an alert the verdict `improper` or `proper`, and re-rank the queue."""
-        from pryless.casework import verdicts
-        from pryless.casework.models import Alert
+    def judge(self, alert: int | str, verdict: str, note: str = "") -> int:
+        """Give an alert the verdict `improper` or `proper`, and re-rank the queue. Returns the verdict's number."""
+        return self.verdicts.add(verdict, alert, note=note)
 
-        self._activate()
-        found = Alert.objects.filter(pk=alert).first()
-        if found is None or verdict not in ("improper", "proper"):
-            raise Refusal("Give the `id` of one of `alerts()`, and the verdict improper or proper.")
-        verdicts.judge(found, verdict == "improper", None, note)
-        self._rerank()
-
-    def evaluate(self, split: str = "user", folds: int = 5) -> "Comparison":
+    def evaluate(
+        self, split: str = "user", folds: int = 5, identities: bool = True, seed: int = 0, progress: Progress = silent
+    ) -> "Comparison":
         """Compare the collaborative filter with its baselines on the verdicts. The figures are in `summary`."""
         from pryless import triage
         from pryless.casework.verdicts import guidance
         from pryless.evaluation.verdicts import evaluate
 
+        self._activate()
+        comparison = evaluate(triage.verdict_table(self.store, guidance()), split, folds, identities, seed, progress)
         self._record(None, "export", "model comparison")
-        return evaluate(triage.verdict_table(self.store, guidance()), split, folds)
+        return comparison
+
+    def trail(
+        self, search: str = "", action: str = "", first: date | None = None, last: date | None = None
+    ) -> pl.DataFrame:
+        """Who did what in pryless. `search` looks in the account, the subject and the detail."""
+        from pryless.casework import trail
+
+        self._activate()
+        return pl.concat(trail.export(None, search=search, action=action, first=first, last=last))
+
+    def digest(self, dry_run: bool = False) -> str:
+        """E-mail the counts of open alerts and of deadlines, and return the message."""
+        from pryless.casework import digest
+
+        self._activate()
+        message = "\n\n".join(digest.compose(self.settings))
+        if not dry_run:
+            digest.send(self.store)
+        return message
 
     def status(self) -> dict[str, Any]:
         """Counts, the period covered, and gaps in the feeds."""
@@ -233,6 +273,8 @@ class Workspace:
 
     def compact(self) -> int:
         """Merge the small files that a live feed leaves."""
+        from pryless.store import upkeep
+
         return upkeep.compact(self.store)
 
     def backup(self, path: Path | str, progress: Progress = silent) -> None:
@@ -255,22 +297,16 @@ class Workspace:
 
     def prune(self, before: date | None = None, dry_run: bool = False) -> dict[str, int]:
         """Remove the accesses, encounters and set-aside rows before a day, and count them. Casework is untouched."""
-        before = before or self.retention_start()
-        counts = upkeep.expired(self.store, day_of(before))
-        if dry_run:
-            return counts
-        if any(counts.values()):
-            self._record(None, "prune", before=before, rows=counts)
-            upkeep.prune(self.store, day_of(before))
-        self.store.sweep(wait=True)
-        self._redo_dropped_results(None)
+        from pryless.workspace import keeping
+
+        counts = keeping.prune(self.store, before or self.retention_start(), dry_run)
+        if not dry_run:
+            self._redo_dropped_results(None)
         return counts
 
     def retention_start(self) -> date:
-        return date.today() - timedelta(self.settings.retention_days)
-
-    def _analysed(self) -> bool:
-        return bool(self.store.note("analysis"))
+        """The first day that `prune` keeps by default."""
+        return date.fromordinal(max(1, date.today().toordinal() - self.settings.retention_days))
 
     def _redo_dropped_results(self, by: "Actor") -> None:
         if self.store.note("analysis") == {}:
@@ -286,15 +322,3 @@ class Workspace:
 
         self._activate()
         trail.record(by, action, subject, **detail)
-
-    def _rerank(self) -> None:
-        from pryless.casework import alerts
-
-        alerts.refresh(self.store)
-
-    def _discard_if(self, created: bool) -> None:
-        """A refused first command leaves no workspace behind."""
-        if created:
-            with self.store.lock(WRITING):
-                if not self.store.version:
-                    shutil.rmtree(self.path, ignore_errors=True)

@@ -1,0 +1,38 @@
+"""Changing settings, with all that follows from each."""
+
+from collections.abc import Mapping
+
+from pryless.casework import activate, alerts, move, trail
+from pryless.casework.redating import following_days
+from pryless.errors import Refusal
+from pryless.settings import Settings
+from pryless.store import Store, upkeep
+
+
+def configure(store: Store, changes: Mapping[str, object], by: trail.Actor) -> None:
+    before, after = store.settings, store.settings.changed(changes)
+    _require_known_kinds(before, after)
+    changed = {name: getattr(after, name) for name in changes if getattr(after, name) != getattr(before, name)}
+    activate(store)
+    if changed.pop("database", None) is not None:
+        move(store, after.database, by)
+    if "timezone" in changed:
+        with following_days(store):
+            upkeep.set_timezone(store, after.timezone)
+        activate(store)
+    if changed:
+        store.configure(**changed)
+        trail.record(by, "settings changed", **changed)
+    if store.note("analysis") and changed.keys() & {"own_record", "reviews_a_week"}:
+        alerts.refresh(store)
+
+
+def _require_known_kinds(before: Settings, after: Settings) -> None:
+    """A misspelt kind would be kept, and change nothing."""
+    named = after.features.keys() - before.features.keys() - {"all"}
+    named |= after.profile_weights.keys() - before.profile_weights.keys()
+    if named:
+        from pryless.profiles import ALL_KINDS
+
+        if unknown := named - set(ALL_KINDS):
+            raise Refusal(f"There is no kind of profile {min(unknown)!r}. Choose from {', '.join(ALL_KINDS)}.")
