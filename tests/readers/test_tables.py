@@ -9,7 +9,8 @@ import xlsxwriter
 from reading import read, set_aside, values
 
 from pryless.errors import Refusal
-from pryless.readers import Reading, Source, delimited, preview
+from pryless.readers import Reading, Source, delimited, preview, sources_of
+from pryless.readers.values import numbers
 
 HEADER = ["time", "user", "patient", "routine", "duration", "admitted"]
 ROWS = [
@@ -147,6 +148,20 @@ def test_ids_are_text():
 def test_a_columns_other_values_settle_its_decimal_mark(separator, written, seconds):
     rows = [[*ROWS[0][:4], each, ""] for each in written]
     assert values(table(rows, separator=separator), columns="duration") == [(each,) for each in seconds]
+
+
+@pytest.mark.parametrize("sign", ["-", "+"])
+@pytest.mark.parametrize(
+    ("written", "meant"), [(["1,234", "2,000.25"], [1234, 2000.25]), (["1.234", "0,125"], [1234, 0.125])]
+)
+def test_a_sign_changes_only_a_numbers_sign(sign, written, meant):
+    for likelier in ".,":
+        assert numbers(sign + pl.Series(written), likelier).to_list() == [float(f"{sign}{each}") for each in meant]
+
+
+def test_a_data_frame_is_not_taken_for_a_list_of_files():
+    with pytest.raises(Refusal, match="Write the frame as Parquet"):
+        sources_of(pl.read_csv(CLEAN.encode()))
 
 
 def test_another_encoding_is_named_and_never_guessed():

@@ -8,9 +8,6 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Self
 
-from django.db import connections
-
-from pryless import triage
 from pryless.errors import Refusal, Unavailable
 from pryless.intake.folder import Folder
 from pryless.intake.grouping import reason_for
@@ -78,6 +75,8 @@ class Services:
 
     def _score(self) -> None:
         """Follows the store rather than the receivers, so that it also sees what other processes import."""
+        from pryless import triage
+
         store = self._workspace.store
         newest = store.note("next_access")
         # The first analysis is a full one, which the server runs in a process of its own.
@@ -87,6 +86,8 @@ class Services:
 
     def _repeat(self, work: str, step: Callable[[], object], pause_s: float) -> None:
         """A step that returns true has more to do at once. One that fails is tried again, ever less often."""
+        from django.db import connections
+
         wait_s, failures = 0.0, 0
         while not self._stop.wait(wait_s):
             try:

@@ -19,6 +19,8 @@ _LITTER = (".", "~$", "__MACOSX", "Thumbs.db", "desktop.ini")
 
 def sources_of(inputs: Iterable[Path | str | Source]) -> list[Source]:
     """The files of one import, each able to refer to the others."""
+    if hasattr(inputs, "columns"):  # a data frame would pass for a list of names
+        raise Refusal("pryless reads files, not data frames. Write the frame as Parquet first, and give its path.")
     sources: list[Source] = []
     named, related = Group(lenient=False), Related(sources)
     for given in inputs:

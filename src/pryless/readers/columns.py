@@ -37,10 +37,13 @@ _TIME = Field(
 _USER = Field(
     "text",
     "userid username staffid employeeid userlogin login accessedby staff employee userno "
-    "employeenumber employeeno staffnumber staffno empid",
+    "employeenumber employeeno staffnumber staffno empid badgenumber badgeno",
     required=True,
 )
-_PATIENT_NAMES = "patientid patid mrn patientmrn patientnumber patientno medicalrecordnumber hospitalnumber nhsnumber"
+_PATIENT_NAMES = (
+    "patientid patid mrn patientmrn patientnumber patientno medicalrecordnumber hospitalnumber nhsnumber "
+    "hospitalno nhsno"
+)
 _PATIENT = Field("text", _PATIENT_NAMES, required=True)
 _DEPARTMENT = Field("detail", "dept departmentname departmentid ward unit clinic service location")
 _PERSON = {

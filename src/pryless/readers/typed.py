@@ -1,5 +1,7 @@
 """From each field's text to its typed columns, and to what is wrong where it can't be read."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from pryless.readers import cells, values
@@ -33,10 +35,12 @@ def typed(
     text: pl.DataFrame, fields: dict[str, Field], mapping: dict[str, str], spellings: Spellings, decimal_mark: str
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
     """The values, and for each field that has faults a column that says what is wrong."""
-    columns, problems = [text[ROW]], []
+    columns: list[pl.Series | pl.Expr] = []
+    problems = []
+    read: Sequence[pl.Series | pl.Expr]
     for name, field in fields.items():
         if name not in mapping or not (field.required or text[name].count()):
-            read = [pl.Series(dtype=kind).clear(len(text)) for kind in _COLUMNS[field.type].values()]
+            read = [pl.lit(None, kind) for kind in _COLUMNS[field.type].values()]  # a constant takes no memory
         elif name in cells.IDS:
             ids, rounded = cells.ids(text[name], decimal_mark)
             read = [ids]
@@ -50,8 +54,8 @@ def typed(
                 read = _without_placeholders(read, field)
         else:
             read = [text[name]]
-        columns += [column.alias(own.format(name)) for column, own in zip(read, _COLUMNS[field.type], strict=True)]
-    return pl.DataFrame(columns), problems
+        columns += [read[place].alias(own.format(name)) for place, own in enumerate(_COLUMNS[field.type])]
+    return text.select(ROW, *columns), problems
 
 
 def completed(accesses: pl.DataFrame) -> pl.DataFrame:

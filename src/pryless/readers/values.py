@@ -41,8 +41,8 @@ def numbers(text: pl.Series, likelier: str) -> pl.Series:
     """1,234 can be read two ways, so the column's other values say which mark is the decimal one."""
 
     def shows_decimal(mark: str, other: str) -> int:
-        fraction = rf"[{mark}](?:\d\d?|\d{{4,}})$|^(?:0|\d{{4,}})[{mark}]\d"
-        return int(text.str.contains(rf"^[\d\s'.,]*(?:{fraction}|[{other}]\d{{3}}[{mark}{other}]\d)").sum())
+        fraction = rf"[{mark}](?:\d\d?|\d{{4,}})$|^[+-]?(?:0|\d{{4,}})[{mark}]\d"
+        return int(text.str.contains(rf"^[+-]?[\d\s'.,]*(?:{fraction}|[{other}]\d{{3}}[{mark}{other}]\d)").sum())
 
     points, commas = shows_decimal(".", ","), shows_decimal(",", ".")
     if points != commas:
@@ -50,7 +50,7 @@ def numbers(text: pl.Series, likelier: str) -> pl.Series:
     elif text.str.contains(",", literal=True).all() or text.str.contains(".", literal=True).all():
         likelier = "," if text.str.contains(",", literal=True).all() else "."  # not every look lasts a quarter hour
     thousands = f"(?:[{'.' if likelier == ',' else ','}]|{_GROUPING})"
-    grouped = text.str.contains(rf"^[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+(?:[{likelier}]\d+)?$").fill_null(False)
+    grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}(?:{thousands}\d{{3}})+(?:[{likelier}]\d+)?$").fill_null(False)
     text = text.str.replace_all(thousands, "").zip_with(grouped, text)
     return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
 

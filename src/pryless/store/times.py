@@ -4,9 +4,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from pryless.readers.times import DAY_MS as DAY_MS
-
 HOUR_MS = 3_600_000
+DAY_MS = 24 * HOUR_MS
 _EPOCH = date(1970, 1, 1)
 _LONGEST_GAP_MS = 25 * HOUR_MS
 
