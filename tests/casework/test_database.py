@@ -154,7 +154,7 @@ def test_moving_there_and_back_keeps_everything(worked, postgres_server):
 @pytest.mark.postgres
 def test_a_move_overwrites_no_other_casework_and_strands_no_writer(worked, empty, postgres_server):
     casework.move(empty, taken := postgres_server.new_database())
-    with pytest.raises(Refusal, match="other casework"):
+    with pytest.raises(Refusal, match="other or later casework"):
         casework.move(worked.store, taken)
     left = worked.store.settings.database or worked.store.path / database.SQLITE_FILE
     casework.move(worked.store, url := postgres_server.new_database())
@@ -180,6 +180,8 @@ def test_the_server_going_away_is_one_line_and_work_resumes(empty, postgres_serv
             postgres_server.stop()
         result = Clinic(empty.path).run("account", "add", "ann", "--role", "feed")
         assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+        advice = Clinic(empty.path).run("check").stderr
+        assert "Start the PostgreSQL server" in advice and "restore" not in advice
     finally:
         postgres_server.start()
     accounts.add("ann", "feed")

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from clinic import march
 
-from pryless import reports
+from pryless import Workspace, reports
 from pryless.casework import accounts, alerts, cases, evidence, exceptions, verdicts, watchlist
 from pryless.casework.errors import OwnAffair
 
@@ -73,3 +73,6 @@ def test_a_login_still_finds_its_person(clinic):
     assert exceptions.add(None, user="nurse", last=date(2030, 1, 1), reason="A study").user == "E1"
     assert watchlist.add("user", "Nurse", "Warned", None).subject == "E1"
     assert accounts.add("nora", "officer", staff_user="nurse").staff_user == "E1"
+    workspace = Workspace(clinic.store.path)
+    workspace.watch_list.remove("user", "nurse")
+    assert (watchlist.frame().height, workspace.verdicts.list(user="nurse")["user"].to_list()) == (0, ["E1"])

@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -24,7 +24,7 @@ def test_accounts_go_to_their_own_workspace(tmp_path, caplog):
 
 def test_verdicts_exceptions_and_the_watch_list_move_the_queue(workspace):
     alert = workspace.alerts("open").row(0, named=True)
-    number = workspace.exceptions.add("A study", date(2100, 1, 1), user=alert["user"])
+    number = workspace.exceptions.add("A study", "2100-01-01", user=alert["user"])
     assert alert["id"] not in workspace.alerts("open")["id"]
     assert workspace.exceptions.list().select("number", "until").rows() == [(number, date(2100, 1, 1))]
     workspace.exceptions.end(number)
@@ -56,6 +56,30 @@ def test_reports_the_trail_and_the_digest(workspace, tmp_path):
     assert f"Open alerts: {workspace.status()['open_alerts']}\n" in workspace.digest(dry_run=True)
 
 
+def test_days_and_ids_may_be_given_as_a_notebook_has_them(workspace):
+    last = workspace.status()["last"]
+    by_text = workspace.accesses(first=last)
+    assert set(by_text["time"].str.head(10)) == {last}
+    assert workspace.accesses(first=datetime.fromisoformat(f"{last} 23:59")).equals(by_text)
+    assert workspace.report("review", first=last, last=last).table["accesses"].item() == by_text.height
+    workspace.watch_list.add("patient", 417, "In the news")
+    assert workspace.watch_list.list()["id"].to_list() == ["417"]
+    with pytest.raises(Refusal, match="isn't a day"):
+        workspace.accesses(last="06/07/2024")
+    with pytest.raises(Refusal, match="no kind of profile 'users'"):
+        workspace.profiles("users")
+
+
+def test_new_context_or_settings_make_the_analysis_due(workspace, tmp_path):
+    assert workspace.status()["analysed"]
+    workspace.configure(neighbors=9)
+    assert not workspace.status()["analysed"]
+    workspace.configure(neighbors=5)
+    (tmp_path / "staff.csv").write_text("user,role\nnewcomer,Nurse\n")
+    workspace.import_files(tmp_path / "staff.csv", "staff")
+    assert not workspace.status()["analysed"]
+
+
 def test_an_exception_added_during_an_analysis_counts(workspace, monkeypatch):
     user, analyze = workspace.alerts("open")["user"][0], triage.analyze
 
@@ -68,8 +92,8 @@ def test_an_exception_added_during_an_analysis_counts(workspace, monkeypatch):
     assert user not in workspace.alerts("open")["user"]
 
 
-def test_a_small_command_loads_no_kernel_engine_or_migration(tmp_path):
+def test_a_small_command_loads_no_reader_kernel_engine_or_migration(tmp_path):
     Workspace(tmp_path / "new").init()
     program = "import sys, pryless; pryless.Workspace('new').accounts.add('ehr', 'feed'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).split()
-    assert not {"numba", "scipy", "duckdb", "django.db.migrations.executor"} & set(loaded)
+    assert not {"numba", "scipy", "duckdb", "pryless.readers", "django.db.migrations.executor"} & set(loaded)

@@ -17,6 +17,8 @@ def command(expect: str | None, workspace: Path) -> None:
 
     with bar() as progress:
         checked = opened(workspace).check(expect, progress)
+    if len(checked.problems) == 1 and not checked.latest_hash:  # such as a server that is down: it has its own remedy
+        raise Refusal(checked.problems[0])
     if checked.problems:
         raise Refusal("\n".join([*checked.problems, "Keep this workspace as it is, and restore a backup beside it."]))
     click.echo(f"Whole: {checked.files:,} files and {checked.trail_entries:,} trail entries.", err=True)

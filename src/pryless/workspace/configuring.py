@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from pryless.casework import activate, alerts, move, trail
 from pryless.casework.redating import following_days
 from pryless.errors import Refusal
-from pryless.settings import Settings
 from pryless.store import Store, upkeep
 
 
 def configure(store: Store, changes: Mapping[str, object], by: trail.Actor) -> None:
     before, after = store.settings, store.settings.changed(changes)
-    _require_known_kinds(before, after)
+    # A misspelt kind would be kept, and change nothing.
+    require_kinds(after.features.keys() - before.features.keys() - {"all"})
+    require_kinds(after.profile_weights.keys() - before.profile_weights.keys())
     changed = {name: getattr(after, name) for name in changes if getattr(after, name) != getattr(before, name)}
     activate(store)
     if changed.pop("database", None) is not None:
@@ -27,10 +28,7 @@ def configure(store: Store, changes: Mapping[str, object], by: trail.Actor) -> N
         alerts.refresh(store)
 
 
-def _require_known_kinds(before: Settings, after: Settings) -> None:
-    """A misspelt kind would be kept, and change nothing."""
-    named = after.features.keys() - before.features.keys() - {"all"}
-    named |= after.profile_weights.keys() - before.profile_weights.keys()
+def require_kinds(named: set[str]) -> None:
     if named:
         from pryless.profiles import ALL_KINDS
 

@@ -12,6 +12,7 @@ from pryless.casework.models import AccessException, Alert, Verdict
 from pryless.errors import Refusal
 from pryless.store import Store
 from pryless.store.times import day_of
+from pryless.workspace.days import Day, as_date
 from pryless.workspace.rows import INSTANT, listed, numbered
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class Verdicts:
         *,
         user: str | None = None,
         patient: str | None = None,
-        day: date | None = None,
+        day: Day | None = None,
         note: str = "",
         spot_check: bool = False,
     ) -> int:
@@ -72,7 +73,8 @@ class Verdicts:
         if alert is not None and not (user or patient or day or spot_check):
             given = verdicts.judge(numbered(Alert, alert, "alert"), improper, None, note)
         elif alert is None and user and patient and day:
-            given = verdicts.judge_look(self._store, user, patient, day_of(day), improper, None, note, spot_check)
+            look = (str(user), str(patient), day_of(as_date(day)))
+            given = verdicts.judge_look(self._store, *look, improper, None, note, spot_check)
         else:
             raise Refusal("Give either an alert, or a user, a patient and a day. A spot check is of the latter.")
         for other in verdicts.overruled(given):
@@ -109,8 +111,8 @@ class Verdicts:
 
     def _standing(self, user: str | None, patient: str | None) -> QuerySet[Verdict]:
         activate(self._store)
-        user = user and known.own_id(self._store, "user", user)
-        patient = patient and known.own_id(self._store, "patient", patient)
+        user = user and known.own_id(self._store, "user", str(user))
+        patient = patient and known.own_id(self._store, "patient", str(patient))
         trail.record(None, "export", "verdicts", user=user, patient=patient)
         return verdicts.earlier(user, patient).filter(withdrawn=None)
 
@@ -124,8 +126,8 @@ class Exceptions:
     def add(
         self,
         reason: str,
-        last: date,
-        first: date | None = None,
+        last: Day,
+        first: Day | None = None,
         *,
         user: str | None = None,
         patient: str | None = None,
@@ -133,15 +135,15 @@ class Exceptions:
     ) -> int:
         """Allow the accesses that match all that is given, up to the `last` day. Returns the exception's number."""
         activate(self._store)
-        scope = {"user": user, "patient": patient, "department": department}
-        added = exceptions.add(None, reason=reason, last=last, first=first, **scope)
+        scope = {"user": user and str(user), "patient": patient and str(patient), "department": department}
+        added = exceptions.add(None, reason=reason, last=as_date(last), first=as_date(first), **scope)
         alerts.refresh(self._store)
         return int(added.pk)
 
-    def end(self, number: int, last: date | None = None) -> None:
+    def end(self, number: int, last: Day | None = None) -> None:
         """Bring its last day forward. Without one it is withdrawn, and no longer covers the past either."""
         activate(self._store)
-        exceptions.end(numbered(AccessException, number, "exception"), None, last)
+        exceptions.end(numbered(AccessException, number, "exception"), None, as_date(last))
         alerts.refresh(self._store)
 
     def list(self) -> pl.DataFrame:
@@ -158,14 +160,15 @@ class WatchList:
 
     def add(self, kind: str, id: str, reason: str) -> None:
         activate(self._store)
-        entry = watchlist.add(kind, id, reason, None)
+        entry = watchlist.add(kind, str(id), reason, None)
         if not known.is_known(self._store, kind, entry.subject):
             log.warning("Added, but nothing imported so far names that %s. Check the ID.", kind)
         alerts.refresh(self._store)
 
     def remove(self, kind: str, id: str) -> None:
         activate(self._store)
-        names = (id.strip(), known.own_id(self._store, kind, id.strip()))
+        written = str(id).strip()
+        names = (written, known.own_id(self._store, kind, written))
         entry = watchlist.current().filter(kind=kind, subject__in=names).first()
         if entry is None:
             raise Refusal(f"That {kind} isn't on the watch list. `pryless watch list` shows it.")

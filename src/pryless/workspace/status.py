@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from pryless import triage
 from pryless.casework import activate, alerts, measures
 from pryless.store import Store
 from pryless.store.times import date_of
@@ -29,12 +30,8 @@ def status(store: Store) -> dict[str, Any]:
         "first": str(date_of(days[0])) if len(days) else None,
         "last": str(date_of(days[-1])) if len(days) else None,
         "timezone": store.settings.timezone or None,
-        "analysed": bool(analysis) and analysis["through"] >= _latest_look(store),
+        "analysed": bool(analysis) and not triage.is_stale(store),
         "gaps": [{"first": str(date_of(first)), "last": str(date_of(last))} for first, last in gaps.rows()],
         "notes": analysis.get("site", {}).get("notes", []),
         "bytes": sum(file.size for file in store.snapshot().files()),
     }
-
-
-def _latest_look(store: Store) -> int:
-    return int(store.query("SELECT COALESCE(MAX(access), -1) FROM staff_accesses").item())

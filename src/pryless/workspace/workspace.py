@@ -14,6 +14,7 @@ from pryless.progress import Progress, silent
 from pryless.settings import Settings
 from pryless.store import Store
 from pryless.workspace.creating import creating
+from pryless.workspace.days import Day, as_date
 
 if TYPE_CHECKING:
     from pryless.casework.models import Review
@@ -33,7 +34,8 @@ EXPORTS = ("accesses", "profiles", "alerts", "set-aside")
 class Workspace:
     """A hospital's accesses, results and casework, in one folder. Tables come back as Polars frames.
 
-    `by` names who acts, for the trail; the default is the person running the program.
+    Days are dates, or text such as `2024-06-30`. `by` names who acts, for the trail; the default is
+    the person running the program.
 
     Examples
     --------
@@ -114,7 +116,7 @@ class Workspace:
         time_format: str | Sequence[str] | None = None,
         encoding: str | None = None,
         *,
-        as_of: date | None = None,
+        as_of: Day | None = None,
         progress: Progress = silent,
         by: "Actor" = None,
         live: bool = False,
@@ -130,7 +132,7 @@ class Workspace:
 
         reading = replace(reading_of(kind, mapping, time_format, encoding), live=live)
         sources = sources_of([files] if isinstance(files, str | Path) else files)
-        return import_files(self.store, sources, reading, as_of, progress, by, notes)
+        return import_files(self.store, sources, reading, as_date(as_of), progress, by, notes)
 
     def analyze(
         self, engine: str = "duckdb", full: bool = False, progress: Progress = silent, by: "Actor" = None
@@ -163,12 +165,20 @@ class Workspace:
         """Accesses with their risks, in time order. Also by `device`, `routine`, `first` and `last` day."""
         from pryless.store import history
 
+        filters |= {end: as_date(filters.get(end)) for end in ("first", "last")}
         self._record(None, "export", "accesses", user=user, patient=patient, **filters)
         return history.accesses(self.store, user, patient, **filters)
 
     def profiles(self, kind: str | None = None) -> pl.DataFrame:
         """The profiles of the latest analysis, of one kind or of all."""
-        return pl.concat(self._table("profiles")).filter(pl.lit(True) if kind is None else pl.col("kind") == kind)
+        from pryless.workspace.configuring import require_kinds
+
+        profiles = pl.concat(self._table("profiles"))
+        if kind is None:
+            return profiles
+        if kind not in profiles["kind"]:
+            require_kinds({kind})
+        return profiles.filter(kind=kind)
 
     def alerts(self, status: str | None = None) -> pl.DataFrame:
         """The alerts, riskiest first."""
@@ -197,7 +207,7 @@ class Workspace:
         return iter([self.store.query(f"SELECT {shown}")])
 
     def report(
-        self, kind: str, id: str | int | None = None, first: date | None = None, last: date | None = None
+        self, kind: str, id: str | int | None = None, first: Day | None = None, last: Day | None = None
     ) -> "Report":
         """A report, which has a `table` and can `write` itself.
 
@@ -209,6 +219,7 @@ class Workspace:
         from pryless.workspace.rows import numbered
 
         self._activate()
+        first, last = as_date(first), as_date(last)
         match kind:
             case "patient" | "for-patient" | "user" if id is not None:
                 return reports.history(self.store, kind, str(id), first, last)
@@ -223,11 +234,11 @@ class Workspace:
             "or `breaches` with a year."
         )
 
-    def sign_off(self, first: date, last: date, note: str = "") -> "Review":
+    def sign_off(self, first: Day, last: Day, note: str = "") -> "Review":
         """Record that you have reviewed a period's logs."""
         from pryless import reports
 
-        return reports.sign_off(self.store, first, last, note, None)
+        return reports.sign_off(self.store, as_date(first), as_date(last), note, None)
 
     def judge(self, alert: int | str, verdict: str, note: str = "") -> int:
         """Give an alert the verdict `improper` or `proper`, and re-rank the queue. Returns the verdict's number."""
@@ -247,13 +258,13 @@ class Workspace:
         return comparison
 
     def trail(
-        self, search: str = "", action: str = "", first: date | None = None, last: date | None = None
+        self, search: str = "", action: str = "", first: Day | None = None, last: Day | None = None
     ) -> pl.DataFrame:
         """Who did what in pryless. `search` looks in the account, the subject and the detail."""
         from pryless.casework import trail
 
         self._activate()
-        return pl.concat(trail.export(None, search=search, action=action, first=first, last=last))
+        return pl.concat(trail.export(None, search=search, action=action, first=as_date(first), last=as_date(last)))
 
     def digest(self, dry_run: bool = False) -> str:
         """E-mail the counts of open alerts and of deadlines, and return the message."""
@@ -295,11 +306,11 @@ class Workspace:
 
         return keeping.check(self.store, expected_hash, progress)
 
-    def prune(self, before: date | None = None, dry_run: bool = False) -> dict[str, int]:
+    def prune(self, before: Day | None = None, dry_run: bool = False) -> dict[str, int]:
         """Remove the accesses, encounters and set-aside rows before a day, and count them. Casework is untouched."""
         from pryless.workspace import keeping
 
-        counts = keeping.prune(self.store, before or self.retention_start(), dry_run)
+        counts = keeping.prune(self.store, as_date(before) or self.retention_start(), dry_run)
         if not dry_run:
             self._redo_dropped_results(None)
         return counts
