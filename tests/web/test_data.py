@@ -66,6 +66,13 @@ def test_the_officer_is_told_of_a_file_in_a_zip_that_was_passed_over(officer):
     assert re.search(r"Passed over: .*rota\.csv", page)
 
 
+def test_the_note_on_unused_columns_loses_its_remedy(empty_site, caplog):
+    caplog.set_level("INFO", "pryless")
+    log = b"time,user,patient,floor\n2024-06-01 10:00,u,p,2\n"
+    empty_site.workspace.import_files([Source.of_bytes("log.csv", log)])
+    assert "log.csv: columns not used: floor." in map(upload_forms.in_page_words, caplog.messages)
+
+
 def test_a_saved_mapping_keeps_a_wrong_guess_away(officer, empty_site, monkeypatch):
     monkeypatch.setattr(empty_site.uploads, "start", lambda *_, **__: None)
     log = b"time,user,patient,result\n2024-06-01 10:00,u,p,negative\n"
@@ -130,4 +137,5 @@ def test_settings_are_checked_saved_and_recorded(empty_site, sign_in):
     admin.post("/settings/", values | changes)
     saved = empty_site.store.settings
     assert (saved.site_name, saved.mail_to, saved.siem_file) == ("St Anne's", ["a@example.org", "b@example.org"], "")
+    assert 'value="a@example.org, b@example.org"' in admin.get("/settings/").text
     assert TrailEntry.objects.filter(by="admin", action="settings changed").count() == 1

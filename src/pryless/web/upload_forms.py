@@ -52,6 +52,7 @@ _OPTIONS = {
     r"add --as\b": "set “It holds” to",
     r"with --time-format (?=\S+-first)": "under “Time format”: ",
     r" \(--map\)": "",
+    r" If one holds [\w, ]+ with --map FIELD=COLUMN\.": "",  # said after the import, when the page has no such field
     r"with( --map \w+=COLUMN)+": "under “Which column holds what”",
     r"with --encoding( \(cp1252, say\))?": "under “Encoding” (most often Western European)",
     r"--time-format\b": "“Time format”",

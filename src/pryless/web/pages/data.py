@@ -63,7 +63,7 @@ def analyse(request: HttpRequest) -> HttpResponse:
 @allow((), post=ADMINS)
 def forget_feed(request: HttpRequest) -> HttpResponse:
     intake.forget(current().store, name := request.POST.get("feed", ""))
-    trail.record(account_of(request), "feed retired", name)
+    trail.record(account_of(request), "feed forgotten", name)
     return redirect("data")
 
 

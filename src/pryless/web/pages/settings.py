@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from msgspec import inspect
 
-from pryless.settings import Settings
+from pryless.settings import LARGEST, Settings
 from pryless.web.access import ADMINS, account_of, allow
 from pryless.web.forms import carried_out, posted
 from pryless.web.site import current
@@ -41,7 +41,6 @@ _SECTIONS = {
         "mail_to": "Recipients, separated by commas",
     },
 }
-_LARGEST = 1_000_000
 _WORDS = {"hipaa": "HIPAA", "uk_gdpr": "UK GDPR"}
 # Where the setting's own description is written for the command line.
 _HELP = {
@@ -55,30 +54,20 @@ _HELP = {
 }
 
 
-class _ListField(forms.CharField):
-    def prepare_value(self, value: list[str] | str) -> str:
-        return ", ".join(value) if isinstance(value, list) else value
-
-    def clean(self, value: str | None) -> list[str]:
-        return [part.strip() for part in super().clean(value).split(",") if part.strip()]
-
-
 def _field(name: str, label: str) -> forms.Field:
     """A form field with the type, limits and description that the setting declares."""
-    declared: Any = inspect.type_info(next(f.type for f in msgspec.structs.fields(Settings) if f.name == name))
+    declared: Any = inspect.type_info(Settings.__annotations__[name])
     words: dict[str, Any] = {"label": label, "help_text": declared.extra_json_schema["description"].replace("`", "")}
     words["help_text"] = _HELP.get(name, words["help_text"])
     match declared.type:
         case inspect.IntType(ge=least, le=most):
-            return forms.IntegerField(min_value=least, max_value=most or _LARGEST, **words)
+            return forms.IntegerField(min_value=least, max_value=most or LARGEST, **words)
         case inspect.FloatType():
             return forms.FloatField(**words)
         case inspect.BoolType():
             return forms.BooleanField(required=False, **words)
         case inspect.LiteralType(values=values):
             return forms.ChoiceField(choices=[(v, _WORDS.get(str(v), str(v).capitalize())) for v in values], **words)
-        case inspect.ListType():
-            return _ListField(required=False, **words)
     return forms.CharField(required=False, max_length=500, **words)
 
 
@@ -94,7 +83,8 @@ class SettingsForm(forms.Form):
 @allow(ADMINS, post=ADMINS)
 def settings(request: HttpRequest) -> HttpResponse:
     site = current()
-    before = msgspec.structs.asdict(site.store.settings)
+    saved = site.store.settings
+    before = msgspec.structs.asdict(saved) | {"mail_to": ", ".join(saved.mail_to)}
 
     def save(**values: object) -> None:
         if changes := {name: value for name, value in values.items() if value != before[name]}:
