@@ -51,6 +51,27 @@ def test_feeds_with_other_ids_are_reported_and_the_log_alone_finds_the_teams(tmp
     assert shares(store, "C1", hospital.inpatient("A", 70), 70)["care"] > 2
 
 
+def test_encounters_of_other_dates_are_reported_as_that_and_not_as_other_ids(tmp_path):
+    store = Store(tmp_path / "w")
+    store.create()
+    add(store, [look("a", n, n) for n in range(20)])
+    add(store, [{"patient": f"p{n}", "start": "2023-01-01"} for n in range(20)], "encounters")
+    (note,) = triage.analyze(store).notes
+    assert "little or nothing from 2024-01-01 to 2024-01-20" in note
+
+
+def test_a_household_is_known_through_another_spelling_of_its_postcode(tmp_path):
+    store = Store(tmp_path / "w")
+    store.create()
+    postcodes = ["02134", "2134", "02134-1234", "90210"]
+    add(store, [look("a", n, 0) for n in range(4)])
+    add(store, [{"user": "a", "address": "1 Way", "postcode": "02134"}], "staff")
+    homes = [{"patient": f"p{n}", "address": "1 Way", "postcode": code} for n, code in enumerate(postcodes)]
+    add(store, homes, "patients")
+    triage.analyze(store)
+    assert ["household" in shares(store, "a", n, 0) for n in range(4)] == [True, True, True, False]
+
+
 @pytest.mark.parametrize(
     "rows",
     [

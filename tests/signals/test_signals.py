@@ -47,6 +47,8 @@ def hospital():
         *[look(user, hospital.inpatient("A", 80), 81) for user in ("C3", "D3", "E3", "F3")],
         *[look("D1", hospital.inpatient("A", on - 3, n), on) for on in range(60, 75) for n in (0, 1)],
         *[look("D2", 6300 + 7 * on % 690, on) for on in range(1, DAYS, 3)],
+        *[look(f"{ward}{n}", hospital.inpatient("A", 110), 111) for ward in "BCDE" for n in (6, 7)],
+        *[look("E4", 6400 + 13 * n, 30, minute=n, duration=4) for n in range(20)],
         *[look("D4", 6111, 70, minute=n, device=f"pc-{'DE'[n % 2]}") for n in range(4)],
     ]
     # E1 worked on ward F until day 40, which the staff feed doesn't show.
@@ -96,6 +98,32 @@ def test_outsiders_crowding_one_patient_and_a_list_of_arrivals_are_raised(store,
     assert shares(store, "D3", famous, 81)["crowd"] > 1
     assert shares(store, "D1", arrival, 67)["arrivals"] > 1
     assert {("D3", famous), ("D1", arrival)} <= raised(store)
+
+
+def test_onlookers_from_one_department_do_not_clear_each_other(store, hospital):
+    onlooker = shares(store, "B6", hospital.inpatient("A", 110), 111)
+    assert onlooker["care"] > 0
+    assert onlooker["crowd"] > 2
+
+
+def test_one_stranger_after_another_is_no_mistake_however_brief(store):
+    assert "slip" not in shares(store, "E4", 6400, 30)
+    assert risk(store, "E4", 6400, 30) > triage.HIGH
+
+
+@pytest.mark.slow
+def test_a_team_that_starts_to_pry_shows_but_one_member_taints_nobody(tmp_path):
+    hospital = Hospital()
+    for n, on in enumerate(range(5, 55)):
+        hospital.accesses.append(look(f"A{n % 8}", 6300 + 7 * n, on))
+        hospital.accesses.append(look("B1", 6303 + 7 * n, on))
+    hospital.accesses.append(look("B2", 6100, 30))
+    for user in hospital.staff:
+        user["role"] = user["department"]  # so that no team has another to be compared with
+    store = hospital.stored(tmp_path / "w")
+    triage.analyze(store)
+    assert shares(store, "A0", 6300 + 7 * 24, 29)["team_spell"] > 1
+    assert "team_spell" not in shares(store, "B2", 6100, 30)
 
 
 def test_many_people_of_one_department_are_no_crowd(store, hospital):

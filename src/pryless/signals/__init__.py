@@ -20,5 +20,7 @@ SIGNALS = (
     BASE,
 )
 MARKS = (*conduct.MARKS, *strangers.MARKS, *outliers.MARKS)
+OF_ONE = tuple(signal.name for signal in SIGNALS if signal.about == "one patient")
+OF_MANY = tuple(signal.name for signal in SIGNALS if signal.about == "many patients")
 
-__all__ = ["BASE", "MARKS", "SIGNALS", "Signal"]
+__all__ = ["BASE", "MARKS", "OF_MANY", "OF_ONE", "SIGNALS", "Signal"]

@@ -18,6 +18,7 @@ class Kind(IntEnum):
     VISIT = 5  # the nearest visit anywhere
     OTHER = 6  # the nearest look by anyone else
     UNSEEN = 7  # an anchor that would lie beyond the start or the end of the data
+    BESIDE = 8  # a look by someone at the same post, during a recorded visit that is not theirs
 
 
 REACH_DAYS = 45
@@ -26,6 +27,7 @@ LAGS = {0: (0, 0), 1: (1, 1), 2: (2, 7), 3: (8, REACH_DAYS), 4: (REACH_DAYS + 1,
 OPEN_STAY_DAYS = 60
 _PLACES = 1 << 20
 _BLOCK_DAYS = 256
+PLACED = 512  # An anchor is this times its place, plus the rest.
 
 # A look is credited to the first of these that it has (a column and the largest lag). Otherwise a ward's looks at
 # its own patients would teach that it also serves every department that those patients pass through.
@@ -39,18 +41,27 @@ FROM_VISITS = ("named", "own", "post", "visit")
 
 
 def code(kind: int | str, lag: str, covered: str, place: str = "0") -> str:
-    return f"((({place}) * 8 + {kind}) * 16 + {lag} + 8) * 2 + {covered}"
+    return f"((({place}) * 16 + {kind}) * 16 + {lag} + 8) * 2 + {covered}"
 
 
 def of(column: str, covered: str) -> str:
     """The anchor of one kind that a row of `anchored` has, or NULL."""
     place = f"{column}_place" if column in ("visit", "other") else "0"
-    return code(int(Kind[column.upper()]), f"{column}_lag", covered, place)
+    kind = str(Kind[column.upper()])
+    if column == "mate" and covered != "0":
+        # A mate's look mostly stands for a visit that the feed missed. Where the patient is known to be elsewhere
+        # it is another matter, or two onlookers from one department would clear each other.
+        kind = f"CASE WHEN visit_lag = 0 AND {covered} = 1 THEN {Kind.BESIDE} ELSE {kind} END"
+    return code(kind, f"{column}_lag", covered, place)
+
+
+def kind_of(anchor: str) -> str:
+    return f"{block(anchor, 32)} % 16"
 
 
 def parts(anchor: str) -> str:
     return f"""{anchor} % 2 AS covered, {block(anchor, 2)} % 16 - 8 AS lag,
-        {block(anchor, 32)} % 8 AS kind, {block(anchor, 256)} AS place"""
+        {kind_of(anchor)} AS kind, {block(anchor, PLACED)} AS place"""
 
 
 def lag_of(days: str) -> str:

@@ -4,13 +4,11 @@ A team gives each anchor a share of its looks, spread over the patients who have
 The shares that judge a user leave that user's own looks out, and lean on the role where the team is small.
 """
 
-from typing import Any
-
 import polars as pl
 
 from pryless.signals import anchors, habits
-from pryless.signals.anchors import LAGS, Kind
-from pryless.signals.signal import Signal, block, say, whole
+from pryless.signals.anchors import LAGS, PLACED, Kind
+from pryless.signals.signal import Signal, Site, block, numbers, say, whole
 from pryless.store import Engine
 
 POOLING = 100  # looks' worth of weight that a role has in its teams, and the site in its roles
@@ -27,7 +25,7 @@ _PRIORS |= {(kind, lag): 0.02 for kind in (Kind.NAMED, Kind.OWN) for lag in (1, 
 SIGNALS = (Signal("care", "care", "care_share", "care_sentence", mitigates=True),)
 
 
-def learn(engine: Engine, site: dict[str, Any]) -> None:
+def learn(engine: Engine, site: Site) -> None:
     engine.put(
         "lags",
         pl.DataFrame(
@@ -59,23 +57,23 @@ def learn(engine: Engine, site: dict[str, Any]) -> None:
         )
     engine.step(
         "norm_scattered",
-        f"""SELECT team, anchor % 256 AS anchor, sum(least(n, {DISCOUNT})) - 1 AS n FROM norm_team_counts
-        WHERE anchor >= 256 GROUP BY 1, 2""",
+        f"""SELECT team, anchor % {PLACED} AS anchor, sum(least(n, {DISCOUNT})) - 1 AS n FROM norm_team_counts
+        WHERE anchor >= {PLACED} GROUP BY 1, 2""",
     )
     engine.step("norm_site_counts", "SELECT anchor, sum(n) AS n FROM norm_own_counts GROUP BY anchor")
     engine.step(
         "norm_totals",
-        """SELECT m, team, role, covered, n AS own_n, sum(n) OVER (PARTITION BY covered, team) AS team_n,
+        f"""SELECT m, team, role, covered, n AS own_n, sum(n) OVER (PARTITION BY covered, team) AS team_n,
             sum(n) OVER (PARTITION BY covered, role) AS role_n, sum(n) OVER (PARTITION BY covered) AS site_n
         FROM (SELECT t.m, t.team, t.role, r.covered, CAST(coalesce(c.n, 0) AS DOUBLE) AS n
             FROM (SELECT * FROM member_teams UNION ALL SELECT 0, 0, 0) t
-            CROSS JOIN (SELECT 0 AS covered UNION ALL SELECT 1) r
+            CROSS JOIN {numbers("covered", (0, 1))} r
             LEFT JOIN (SELECT m, covered, sum(n) AS n FROM credits GROUP BY m, covered) c
             ON c.m = t.m AND c.covered = r.covered) totals""",
     )
 
 
-def _learn_offers(engine: Engine, site: dict[str, Any]) -> None:
+def _learn_offers(engine: Engine, site: Site) -> None:
     """`norm_offers`: how many patients have a visit to a place, or a look from it, at each lag on a usual day."""
     covered_days = engine.frame("SELECT greatest(sum(covered), 1) * 1e0 FROM calendar").item()
     # A day belongs to the nearer of the two looks around it.
@@ -97,7 +95,7 @@ def _learn_offers(engine: Engine, site: dict[str, Any]) -> None:
     site["recent_share"] = round(min(max(recent / site["patients"], 0.02), 1.0), 9)
 
 
-def _rates(engine: Engine, wanted: str, site: dict[str, Any]) -> None:
+def _rates(engine: Engine, wanted: str, site: Site) -> None:
     """`rates`: for each (m, anchor, home) wanted, how many times more than at random the peers reach such a patient."""
     own = "coalesce(o.n, 0)"
     prior = " ".join(f"WHEN w.kind = {kind} AND abs(w.lag) = {lag} THEN {p:e}" for (kind, lag), p in _PRIORS.items())
@@ -107,7 +105,7 @@ def _rates(engine: Engine, wanted: str, site: dict[str, Any]) -> None:
     others = f"greatest(coalesce({{}}.n, 0) - {own} - CASE WHEN w.place > 0 THEN {DISCOUNT} ELSE 0 END, 0)".format
     in_role = f"({others('r')} + {POOLING} * {in_site}) / (t.role_n - t.own_n + {POOLING})"
     in_team = f"({others('g')} + {POOLING} * {in_role}) / (t.team_n - t.own_n + {POOLING})"
-    of_visits = f"CASE WHEN w.kind IN ({Kind.MATE}, {Kind.OTHER}) THEN 0 ELSE 1 END"
+    of_visits = f"CASE WHEN w.kind IN ({Kind.MATE}, {Kind.BESIDE}, {Kind.OTHER}) THEN 0 ELSE 1 END"
     # One look more than was seen, so that in a small log the unseen isn't taken for the impossible.
     scattered = f"(coalesce(c.n, 0) / (t.team_n + {POOLING}) + 1 / (t.role_n + {POOLING}))"
     of_all_places = "least(greatest(f.patients, 1e0) / greatest(a.patients, 1e0), 1e0)"
@@ -128,7 +126,7 @@ def _rates(engine: Engine, wanted: str, site: dict[str, Any]) -> None:
             LEFT JOIN norm_team_counts g ON g.team = t.team AND g.anchor = w.anchor
             LEFT JOIN norm_role_counts r ON r.role = t.role AND r.anchor = w.anchor
             LEFT JOIN norm_site_counts s ON s.anchor = w.anchor
-            LEFT JOIN norm_scattered c ON c.team = t.team AND c.anchor = w.anchor % 256
+            LEFT JOIN norm_scattered c ON c.team = t.team AND c.anchor = w.anchor % {PLACED}
             LEFT JOIN norm_offers f ON f.place = w.home AND f.lag = w.lag AND f.of_visits = {of_visits}
             LEFT JOIN norm_offers a ON a.place = -1 AND a.lag = w.lag AND a.of_visits = {of_visits}
             LEFT JOIN norm_places pl ON pl.place = w.home) shared""",
@@ -137,11 +135,12 @@ def _rates(engine: Engine, wanted: str, site: dict[str, Any]) -> None:
 
 def _home(anchor: str) -> str:
     """The place whose patients share an anchor."""
-    return f"""CASE {block(anchor, 32)} % 8 WHEN {Kind.NAMED} THEN unit WHEN {Kind.OWN} THEN unit
-        WHEN {Kind.POST} THEN post WHEN {Kind.MATE} THEN post ELSE {block(anchor, 256)} END"""
+    kind = anchors.kind_of(anchor)
+    return f"""CASE WHEN {kind} IN ({Kind.NAMED}, {Kind.OWN}) THEN unit
+        WHEN {kind} IN ({Kind.POST}, {Kind.MATE}, {Kind.BESIDE}) THEN post ELSE {block(anchor, PLACED)} END"""
 
 
-def weigh(engine: Engine, site: dict[str, Any], *, learning: bool) -> None:
+def weigh(engine: Engine, site: Site, *, learning: bool) -> None:
     """`cared`: each look in `wanted` with its care share. Most are settled by their credited anchor alone."""
     timely = f"""ln({1 - TIMELY}e0 + CASE WHEN least(abs(visit_lag), abs(other_lag)) <= 2
         THEN {TIMELY / site["recent_share"]:e} ELSE 0e0 END)"""
@@ -156,7 +155,7 @@ def weigh(engine: Engine, site: dict[str, Any], *, learning: bool) -> None:
     settled = f"rate > exp(timely - {PLAIN}e0)"
     engine.step("unsettled", f"SELECT * FROM first_try WHERE NOT {settled}")
     if learning:
-        habits.learn(engine)
+        habits.learn(engine, site)
     engine.step("choices", f"SELECT u, p, day, m, anchor, {_home('anchor')} AS home FROM ({_choices()}) c")
     _rates(engine, "SELECT DISTINCT m, anchor, home FROM choices", site)
     stint = "s.part * r.spread * CASE abs(r.lag) WHEN 0 THEN 1e0 WHEN 1 THEN 2e-1 WHEN 2 THEN 1e-1 END"
@@ -222,21 +221,24 @@ _WHEN = """CASE lag WHEN 0 THEN 'that day' WHEN -1 THEN 'the day before' WHEN 1 
     WHEN -2 THEN 'in the week before' WHEN 2 THEN 'in the week after' WHEN -3 THEN 'in the 45 days before'
     WHEN 3 THEN 'in the 45 days after' ELSE 'in the year before' END"""
 _PLACE = "coalesce(place_name, 'the hospital')"
-_USUAL = say("as with ", whole("100 * least(part, 1e0)"), "% of looks by the user's peers")
-_HOW_RARE = f"CASE WHEN part >= 1e-4 THEN {say(' (1 look in ', whole('1 / part'), ')')} ELSE '' END"
+_USUAL = say("as with about ", whole("100 * least(part, 1e0)"), "% of looks by the user's peers")
+_HOW_RARE = f"CASE WHEN part >= 1e-4 THEN {say(' (about 1 look in ', whole('1 / part'), ')')} ELSE '' END"
 _RARE = say("which is rare among the user's peers", _HOW_RARE)
 _SELDOM = say("but that seldom brings the user's peers to a record", _HOW_RARE)
+# A unit with no name was inferred from the log, so nothing is claimed of where its people sit.
+_MATE = "CASE WHEN place_name IS NULL THEN 'does similar work to' ELSE 'works beside' END"
 _TOLD = {
     Kind.NAMED: say("The user was the named clinician for a visit ", _WHEN),
     Kind.OWN: say("The patient had a visit to the user's department ", _WHEN),
     Kind.POST: say("The user was at a device in ", _PLACE, ", where the patient had a visit ", _WHEN),
-    Kind.MATE: say("Someone who works beside the user opened the record ", _WHEN),
+    Kind.MATE: say("Someone who ", _MATE, " the user opened the record ", _WHEN),
+    Kind.BESIDE: say("The patient was attending, and someone who ", _MATE, " the user opened the record ", _WHEN),
     Kind.VISIT: say("The patient had a visit to ", _PLACE, " ", _WHEN),
     Kind.OTHER: say("Someone ", "coalesce('in ' || place_name, 'else')", " opened the record ", _WHEN),
     Kind.UNSEEN: """CASE WHEN part >= 5e-1 THEN 'Its reason may lie outside the dates imported'
         WHEN lag > 0 THEN 'Nothing accounts for this look yet, though a later visit might'
         ELSE 'Nothing accounts for this look, though a visit before the data begins might' END""",
-    Kind.NONE: """CASE WHEN part >= 5e-1 THEN 'Records with no sign of care are often opened in this role'
+    Kind.NONE: """CASE WHEN part >= 5e-1 THEN 'Opening records with no sign of care is common in such work'
         WHEN covered = 1 THEN 'No visit or work by others within 45 days accounts for this look'
         ELSE 'Visits are not known, and nothing in the log within 45 days accounts for this look' END""",
 }

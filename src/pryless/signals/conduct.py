@@ -1,8 +1,8 @@
 """Behaviour on the day of a look, against the user's own past: volume, hours, devices, runs and silences."""
 
 from pryless.signals.marks import Mark
-from pryless.signals.signal import Signal, block, given, say, surprise, whole
-from pryless.signals.slips import BRIEF_S
+from pryless.signals.signal import DOUBTFUL, Signal, Site, block, given, say, surprise, whole
+from pryless.signals.slips import BRIEF_S, MOVED_ON_S
 from pryless.store import Engine
 
 KNOWN_DAYS = 20  # working days before a user has habits to depart from
@@ -24,14 +24,14 @@ MARKS = (
         "behaviour",
         0.1,
         "new_device",
-        say("Device ", "device", " is not one that this user or their department usually works at"),
+        say("Device ", "device", " is not one that this user or their team usually works at"),
     ),
     Mark(
         "two_places",
         "behaviour",
         0.05,
-        "jumps >= 2",
-        say("The login moved between devices of different departments within two minutes, ", "jumps", " times"),
+        "timed AND jumps >= 2",
+        say("The login moved between the devices of different teams within two minutes, ", "jumps", " times"),
     ),
     Mark(
         "id_run",
@@ -39,6 +39,7 @@ MARKS = (
         0.05,
         ID_RUN,
         say("That day the user went from one patient ID to a neighbouring one ", "steps", " times"),
+        about="many patients",
     ),
     Mark(
         "dormant_login",
@@ -68,19 +69,23 @@ SIGNALS = (
         "volume",
         "behaviour",
         VOLUME,
-        say("The user opened ", "day_patients", " records in all that day, where over ", whole("busy_day"), " is rare"),
+        say(
+            "The user opened ", "day_patients", " records in all that day, where up to ", whole("busy_day"), " is usual"
+        ),
+        about="many patients",
     ),
     *(mark.signal for mark in MARKS),
 )
 
 
-def learn(engine: Engine) -> None:
+def learn(engine: Engine, site: Site) -> None:
+    period_days = site["period_days"]
     engine.step(
         "norm_rhythms",
         f"""SELECT u, sum(days) AS days, median(CAST(busiest AS DOUBLE)) AS busy_day, min(first_day) AS first_day,
-            28 / median(CAST(days AS DOUBLE)) AS usual_gap
+            {period_days} / median(CAST(days AS DOUBLE)) AS usual_gap
         FROM (SELECT u, count(*) AS days, max(n) AS busiest, min(day) AS first_day FROM user_days
-            GROUP BY u, {block("day")}) periods GROUP BY u""",
+            GROUP BY u, {block("day", period_days)}) periods GROUP BY u""",
     )
     engine.step(
         "norm_hours",
@@ -100,38 +105,48 @@ def count_days(engine: Engine) -> None:
     )
 
 
-def facts(engine: Engine, source: str) -> str:
-    """The source's rows with the facts of their day."""
+def find_moves(engine: Engine, source: str) -> None:
+    """`moves`: how each access follows the last, on the days of the source's looks."""
     number = "TRY_CAST(regexp_extract(a.patient, '([0-9]{1,15})$', 1) AS BIGINT)"
+    # Accesses with the same time, as in a log kept to the minute or the day, show neither their order nor a gap.
     engine.step(
         "moves",
         f"""SELECT user, patient, day, (lead(time_ms) OVER w) - time_ms AS next_ms,
             CASE WHEN time_ms - lag(time_ms) OVER w <= 120000 AND unit <> lag(unit) OVER w THEN 1 ELSE 0 END AS jump,
-            CASE WHEN abs(number - lag(number) OVER w) BETWEEN 1 AND 3 THEN 1 ELSE 0 END AS step
+            CASE WHEN abs(number - lag(number) OVER w) BETWEEN 1 AND 3 AND time_ms > lag(time_ms) OVER w
+                THEN 1 ELSE 0 END AS step
         FROM (SELECT a.user, a.patient, a.day, a.time_ms, a.access, d.unit, {number} AS number FROM user_side a
             JOIN (SELECT DISTINCT user, day FROM {source}) s ON s.user = a.user AND s.day = a.day
             LEFT JOIN norm_devices d ON d.device = a.device) accesses_of_day
         WINDOW w AS (PARTITION BY user, day ORDER BY time_ms, patient, unit NULLS FIRST, access)""",
     )
+
+
+def facts(source: str) -> str:
+    """The source's rows with the facts of their day."""
     known = f"coalesce(r.days, 0) >= {KNOWN_DAYS}"
     new_device = f"{known} AND l.device IS NOT NULL AND o.u IS NULL AND coalesce(v.unit <> l.unit, TRUE)"
     # A user with a short past may simply not have had a busy day yet, so their team's counts too.
     busy = f"CASE WHEN {known} THEN r.busy_day + 2 ELSE greatest(r.busy_day, t.busy_day, 10e0) + 2 END"
+    brief = f"coalesce(l.seconds <= {BRIEF_S}, b.seconds > 0 AND b.seconds <= {MOVED_ON_S})"
+    that_day = "count(CASE WHEN {} THEN 1 END) OVER (PARTITION BY l.u, l.day)".format
+    # Mistakes are few. One stranger after another, each left at once, is skimming.
+    few_brief = f"{that_day(f'{brief} AND l.peer_care > {DOUBTFUL}e0')} <= 2 + d.n / 20e0"
     return f"""SELECT l.*, d.n AS day_patients, {busy} AS busy_day,
-            count(CASE WHEN l.peer_care > 0 THEN 1 END) OVER (PARTITION BY l.u, l.day) AS day_doubtful,
+            {that_day("l.care_share > 0")} AS day_doubtful,
             {surprise("d.n * 1e0", f"({busy})", 8)} AS volume_surprise,
             least(coalesce(l.day - d.previous, CASE WHEN r.first_day < l.day THEN {IDLE_DAYS} ELSE 0 END), {IDLE_DAYS})
                 AS idle_days, r.usual_gap,
             {known} AND h.u IS NULL AS odd_hours,
             {new_device} AS new_device,
-            count(CASE WHEN {new_device} THEN 1 END) OVER (PARTITION BY l.u, l.day) AS day_new_devices,
-            CAST(w.jumps AS INT) AS jumps, CAST(w.steps AS INT) AS steps,
-            coalesce(coalesce(l.seconds, b.seconds) <= {BRIEF_S}, FALSE) AS brief
+            {that_day(new_device)} AS day_new_devices,
+            CAST(w.jumps AS INT) AS jumps, CAST(w.steps AS INT) AS steps, w.timed,
+            {brief} AND {few_brief} AS brief
         FROM {source} l
         JOIN (SELECT *, lag(day) OVER (PARTITION BY u ORDER BY day) AS previous FROM user_days) d
             ON d.u = l.u AND d.day = l.day
-        JOIN (SELECT user, day, sum(jump) AS jumps, sum(step) AS steps FROM moves GROUP BY user, day) w
-            ON w.user = l.user AND w.day = l.day
+        JOIN (SELECT user, day, sum(jump) AS jumps, sum(step) AS steps, coalesce(max(next_ms), 0) > 0 AS timed
+            FROM moves GROUP BY user, day) w ON w.user = l.user AND w.day = l.day
         JOIN (SELECT user, patient, day, sum(coalesce(next_ms, 999999)) / 1e3 AS seconds FROM moves GROUP BY 1, 2, 3) b
             ON b.user = l.user AND b.patient = l.patient AND b.day = l.day
         LEFT JOIN norm_rhythms r ON r.u = l.u

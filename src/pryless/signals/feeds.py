@@ -1,35 +1,30 @@
 """Which days the context feeds can speak for. A missing feed is never evidence."""
 
-from typing import Any
-
 import polars as pl
 
+from pryless.signals.signal import PERIOD_DAYS, Site
 from pryless.store import Engine
 from pryless.store.times import date_of
 
 FEW = 0.5  # Below this share of matching IDs, a feed is reported.
 FEWEST = 5_000  # A short log shows only a few of the patients whom staff could open.
+FEWEST_LISTED = 500  # A handful of rows can't show how common a surname or a street is.
+FEWEST_PERIODS = 5  # A short log is cut into shorter periods, so that one spree is never most of a user's past.
 THIN = 0.4  # A week with less than this share of the usual encounters a look is taken as missing.
 
 
-def learn(engine: Engine) -> dict[str, Any]:
+def learn(engine: Engine) -> Site:
     """The size of the site, the spans of days that the encounters cover, and notes on the feeds."""
-    engine.step(
-        "met",
-        """SELECT patient FROM patient_keys
-        WHERE p IN (SELECT p FROM looks WHERE day IN (SELECT start_day FROM encounters))""",
-    )
     counts = engine.frame("""
-        SELECT (SELECT count(*) FROM patient_keys) AS patients,
-            (SELECT count(DISTINCT u) FROM looks) AS users,
-            (SELECT count(DISTINCT user) FROM staff) AS staff_rows,
-            (SELECT count(*) FROM user_keys WHERE user IN (SELECT user FROM staff)
-                AND u IN (SELECT u FROM looks)) AS staff_found,
-            (SELECT count(DISTINCT patient) FROM patients) AS patients_rows,
-            (SELECT count(*) FROM patient_keys WHERE patient IN (SELECT patient FROM patients)) AS patients_found,
-            (SELECT count(DISTINCT patient) FROM encounters) AS encounters_rows,
-            (SELECT count(*) FROM met) AS met,
-            (SELECT count(*) FROM met WHERE patient IN (SELECT patient FROM encounters)) AS encounters_found
+        SELECT * FROM (
+            SELECT count(*) AS patients, count(q.patient) AS patients_found, count(e.patient) AS ever_found,
+                count(m.p) AS met, count(CASE WHEN m.p IS NOT NULL THEN e.patient END) AS met_found
+            FROM patient_keys k LEFT JOIN (SELECT DISTINCT patient FROM patients) q ON q.patient = k.patient
+            LEFT JOIN (SELECT DISTINCT patient FROM encounters) e ON e.patient = k.patient
+            LEFT JOIN (SELECT DISTINCT p FROM looks WHERE day IN (SELECT start_day FROM encounters)) m ON m.p = k.p) p
+        CROSS JOIN (SELECT count(*) AS users, count(s.user) AS staff_found FROM user_keys k
+            LEFT JOIN (SELECT DISTINCT user FROM staff) s ON s.user = k.user) u
+        CROSS JOIN (SELECT count(DISTINCT patient) AS listed FROM patients) l
     """).row(0, named=True)
     days = engine.frame("""
         SELECT l.day, l.looks, coalesce(e.starts, 0) AS starts
@@ -39,20 +34,25 @@ def learn(engine: Engine) -> dict[str, Any]:
         ORDER BY l.day
     """)
     notes = [
-        f"Only {counts[f'{feed}_found']:,} of the log's {counts[total]:,} {ids} are in the {feed} feed. "
+        f"Only {counts[found]:,} of the log's {counts[total]:,} {ids} are in the {feed} feed. "
         "Check that both use the same IDs. The rest are judged from the log alone."
-        for feed, total, ids in (
-            ("staff", "users", "users"),
-            ("patients", "patients", "patients"),
-            ("encounters", "met" if counts["met"] else "patients", "patients of the same dates"),
+        for feed, found, total, ids in (
+            ("staff", "staff_found", "users", "users"),
+            ("patients", "patients_found", "patients", "patients"),
+            ("encounters", "met_found", "met", "patients of the same dates")
+            if counts["met"]
+            else ("encounters", "ever_found", "patients", "patients"),
         )
-        if counts[f"{feed}_rows"] and counts[f"{feed}_found"] < FEW * counts[total]
+        if engine.has(feed) and counts[found] < FEW * counts[total]
     ]
-    spans = _covered_spans(days) if counts["encounters_found"] > FEW * FEW * counts["met"] else []
-    if spans:
+    spans = _covered_spans(days) if counts["met_found"] > FEW * FEW * counts["met"] else []
+    if spans or (engine.has("encounters") and not counts["met"]):
         notes += _gaps(days["day"], spans)
+    known = max(counts["patients"], counts["listed"] if counts["patients_found"] else 0)
     return {
-        "patients": max(counts["patients"], counts["patients_rows"] if counts["patients_found"] else 0, FEWEST),
+        "patients": max(known, FEWEST),
+        "listed": max(known, FEWEST_LISTED),
+        "period_days": min((days["day"][-1] - days["day"][0]) // FEWEST_PERIODS + 1, PERIOD_DAYS),
         "days": days.height,
         "first_day": days["day"][0],
         "covered": spans,
@@ -91,7 +91,7 @@ def _gaps(days: pl.Series, spans: list[list[int]]) -> list[str]:
     ]
 
 
-def extend(engine: Engine, site: dict[str, Any], last_day: int) -> None:
+def extend(engine: Engine, site: Site, last_day: int) -> None:
     """Carry the last covered span on, over the days for which encounters have come since the norms were learnt."""
     if not site["covered"]:
         return
@@ -103,7 +103,7 @@ def extend(engine: Engine, site: dict[str, Any], last_day: int) -> None:
         span[1] = last
 
 
-def calendar(engine: Engine, site: dict[str, Any], last_day: int) -> None:
+def calendar(engine: Engine, site: Site, last_day: int) -> None:
     """For each day: whether encounters cover it, and how many days are in sight before and after it."""
     days = engine.frame("SELECT DISTINCT day FROM looks").with_columns(
         covered=pl.lit(0), behind=pl.col("day") - site["first_day"], ahead=last_day - pl.col("day")

@@ -1,10 +1,11 @@
 """Where a user's own work rightly departs from their team's, since a staff feed often shows only today's post."""
 
-from pryless.signals.signal import block
+from pryless.signals.signal import Site, block, numbers
 from pryless.store import Engine
 
 
-def learn(engine: Engine) -> None:
+def learn(engine: Engine, site: Site) -> None:
+    period = block("min(day)", max(site["period_days"], 7))
     # A steady share of an anchor that peers don't have. Each patient counts once and the busiest two periods not
     # at all, so that no spree or obsession excuses itself.
     engine.step(
@@ -12,7 +13,7 @@ def learn(engine: Engine) -> None:
         f"""SELECT h.m, h.anchor, h.n / t.own_n AS part FROM (
             SELECT m, anchor, sum(n) - 2 * max(n) AS n FROM (
                 SELECT m, anchor, period, count(*) AS n FROM (
-                    SELECT m, credited AS anchor, p, {block("min(day)")} AS period FROM unsettled GROUP BY 1, 2, 3
+                    SELECT m, credited AS anchor, p, {period} AS period FROM unsettled GROUP BY 1, 2, 3
                 ) pairs GROUP BY m, anchor, period) periods GROUP BY m, anchor) h
         JOIN norm_totals t ON t.m = h.m AND t.covered = h.anchor % 2 WHERE h.n > 2""",
     )
@@ -25,7 +26,7 @@ def learn(engine: Engine) -> None:
                 SELECT m, unit, {block("day")} AS period, count(*) AS n, CASE WHEN own_lag = 0 THEN unit
                     WHEN visit_lag = 0 THEN visit_place WHEN other_lag = 0 THEN other_place END AS place
                 FROM anchored GROUP BY 1, 2, 3, 5) places WINDOW w AS (PARTITION BY m, period)) periods
-        CROSS JOIN (SELECT -1 AS shift UNION ALL SELECT 0 UNION ALL SELECT 1) shifts
+        CROSS JOIN {numbers("shift", (-1, 0, 1))} shifts
         WHERE place > 0 AND place <> unit AND n >= 6 AND n > 4e-1 * looks AND at_home < 1e-1 * looks
         GROUP BY 1, 2, 3""",
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pryless.signals.signal import DOUBTFUL, Signal
+from pryless.signals.signal import DOUBTFUL, About, Signal
 from pryless.store import Engine
 
 STRONGEST = 150  # No mark alone multiplies the odds by more: rare things have innocent causes too.
@@ -18,13 +18,14 @@ class Mark:
     holds: str
     sentence: str
     echoes: str = ""
+    about: About = "look"
     strongest: int = STRONGEST
 
     @property
     def signal(self) -> Signal:
         times = f"1 / ({self.name}_rate / {self.prior:e} + {1 / self.strongest:e})"
         share = f"CASE WHEN {self.holds} THEN ln(1 + {times}) ELSE 0e0 END"
-        return Signal(self.name, self.family, share, self.sentence, echoes=self.echoes)
+        return Signal(self.name, self.family, share, self.sentence, echoes=self.echoes, about=self.about)
 
 
 def learn(engine: Engine, source: str, marks: Sequence[Mark]) -> None:

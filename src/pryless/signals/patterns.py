@@ -1,10 +1,8 @@
 """Behaviour across looks: returns to one patient, and many strangers in a few days."""
 
-from typing import Any
-
 from pryless.signals.conduct import BORROWED_DESK, ID_RUN, VOLUME
 from pryless.signals.relation import TIES
-from pryless.signals.signal import DOUBTFUL, Signal, around, block, given, say, surprise
+from pryless.signals.signal import DOUBTFUL, Signal, Site, around, block, given, numbers, say, surprise
 from pryless.signals.slips import SLIPPED
 from pryless.signals.strangers import ONE_SITTING
 from pryless.store import Engine
@@ -33,18 +31,21 @@ SIGNALS = (
         "behaviour",
         given(1, "return_evidence", 15),
         say("The user opened this record on ", "return_days", " days that care does not account for"),
+        about="one patient",
     ),
     Signal(
         "spree",
         "behaviour",
         given(0.3, "spree_surprise", 15),
         say("Within three weeks the user opened the records of ", "spree_count", " ", _SUCH),
+        about="many patients",
     ),
     Signal(
         "burst",
         "behaviour",
         _BURST,
         f"CASE WHEN day_surprise >= spell_surprise THEN {_IN_A_DAY} ELSE {_IN_A_SPELL} END",
+        about="many patients",
     ),
     Signal(
         "arrivals",
@@ -53,8 +54,11 @@ SIGNALS = (
         say(
             "In three weeks the user opened ",
             "list_count",
-            " recent patients of one department, with little sign of care",
+            " records of recent patients of ",
+            "coalesce(list_place, 'one group of staff')",
+            ", with little sign of care",
         ),
+        about="many patients",
     ),
     Signal(
         "audit",
@@ -65,8 +69,8 @@ SIGNALS = (
             AND NOT (odd_hours OR {ID_RUN} OR {BORROWED_DESK}) THEN -burst_is_work
             * ({_AS_IN_AUDIT} + CASE WHEN ties > 0 THEN ln(greatest(day_count, 1)) ELSE 0e0 END)
             ELSE 0e0 END""",
-        """CASE WHEN own_part > 25e-2 THEN 'Many of these were past patients of the department, as in an audit'
-            ELSE 'Many others in the role have spells like this' END""",
+        f"""CASE WHEN own_audit >= burst_is_work THEN 'Many of these were patients of the department, as in an audit'
+            ELSE {say("Some of the user's peers have such spells too")} END""",
         mitigates=True,
     ),
 )
@@ -84,7 +88,7 @@ def count(engine: Engine, source: str) -> None:
     gap = "CASE " + " ".join(f"WHEN gap <= {days} THEN {days}" for days in RETURNS) + " ELSE 0 END"
     engine.step(
         "chained",
-        f"""SELECT *, {gap} AS gap_band, CASE WHEN gap <= {SPELL_DAYS} THEN 0 ELSE counts END AS fresh
+        f"""SELECT *, {gap} AS gap_band, CASE WHEN gap <= {2 * SPELL_DAYS} THEN 0 ELSE counts END AS fresh
         FROM (SELECT user, patient, day, m, unit, role, relation, tie_part, patient_group AS arrival,
                 CASE WHEN {SLIPPED} THEN 0 ELSE 1 END AS counts, own_lag,
                 day - lag(day) OVER (PARTITION BY user, patient ORDER BY day) AS gap
@@ -106,10 +110,9 @@ def count(engine: Engine, source: str) -> None:
     )
 
 
-def learn(engine: Engine, site: dict[str, Any]) -> None:
+def learn(engine: Engine, site: Site) -> None:
     """What is usual among the doubtful looks, most of which are proper."""
     prior = "CASE gap_band " + " ".join(f"WHEN {days} THEN {chance:e}" for days, chance in RETURNS.items()) + " END"
-    bands = " UNION ALL ".join(f"SELECT {days} AS gap_band" for days in RETURNS)
     # Pairs are counted, not looks, so that one obsession doesn't make returning seem usual.
     engine.step(
         "norm_returns",
@@ -117,37 +120,58 @@ def learn(engine: Engine, site: dict[str, Any]) -> None:
         FROM (SELECT r.role, b.gap_band, coalesce(c.n, 0) AS n, coalesce(t.pairs, 0) AS pairs,
                 (sum(coalesce(c.n, 0)) OVER (PARTITION BY b.gap_band) + 2e0)
                 / (sum(coalesce(t.pairs, 0)) OVER (PARTITION BY b.gap_band) + 100) AS site_rate
-            FROM (SELECT DISTINCT role FROM norm_totals) r CROSS JOIN ({bands}) b
+            FROM (SELECT DISTINCT role FROM norm_totals) r CROSS JOIN {numbers("gap_band", RETURNS)} b
             LEFT JOIN (SELECT role, gap_band, count(*) AS n FROM (SELECT DISTINCT role, gap_band, user, patient
                 FROM counted) d GROUP BY role, gap_band) c ON c.role = r.role AND c.gap_band = b.gap_band
             LEFT JOIN (SELECT role, count(*) AS pairs FROM counted WHERE gap_band = 0 GROUP BY role) t
                 ON t.role = r.role) rates""",
+    )
+    _learn_paces(engine, site["period_days"])
+    # A count that is someone's everyday pace is no burst, and excuses nobody else's.
+    largest = {
+        span: _size(f"max({span}_count) FILTER (WHERE {span}_count > 2 * usual_{span})") for span in ("day", "spell")
+    }
+    sizes = " UNION ALL ".join(
+        f"""SELECT role, {span == "day"} AS by_day, {size} AS size FROM counted JOIN norm_paces USING (m)
+        GROUP BY role, user"""
+        for span, size in largest.items()
     )
     engine.step(
         "norm_bursts",
         f"""SELECT b.role, b.by_day, b.size,
             (sum(b.users) OVER (PARTITION BY b.role, b.by_day ORDER BY b.size DESC) - 1)
             / (r.users + 20e0) / {max(site["days"] / 365, 1):e} AS part
-        FROM (SELECT s.role, s.by_day, g.size, count(*) FILTER (WHERE s.size = g.size) AS users FROM (
-                SELECT role, user, TRUE AS by_day, {_size("max(day_count)")} AS size FROM counted GROUP BY role, user
-                UNION ALL SELECT role, user, FALSE, {_size("max(spell_count)")} FROM counted GROUP BY role, user
-            ) s JOIN ({" UNION ALL ".join(f"SELECT {size} AS size" for size in range(16))}) g ON g.size <= s.size
+        FROM (SELECT s.role, s.by_day, g.size, count(*) FILTER (WHERE s.size = g.size) AS users FROM ({sizes}) s
+            JOIN {numbers("size", range(16))} g ON g.size <= s.size
             GROUP BY s.role, s.by_day, g.size) b
         JOIN (SELECT role, count(*) AS users FROM norm_totals WHERE covered = 0 AND own_n > 0 GROUP BY role) r
             ON r.role = b.role""",
     )
-    # A user's usual is the median of their own periods or, if higher, what their looks would give at the team's rate.
+
+
+def _learn_paces(engine: Engine, period_days: int) -> None:
+    """A user's usual is that of their own periods or, if higher, what their looks would give at their peers' rate.
+
+    The period of a spree must never set it, so of two periods the quieter counts, and a lone one not at all.
+    """
+    period = block("day", period_days)
+    usual = "CASE WHEN count(*) > 2 THEN median({0}) ELSE min({0}) END".format
+    others = "(sum(rate) OVER {0} - rate) / nullif(count(*) OVER {0} - 1, 0)".format
     engine.step(
         "norm_paces",
-        f"""SELECT m, greatest(own_total, looks * peer_rate) * {2 * SPELL_DAYS + 1} / 28 + 3e-1 AS usual_spell,
-            greatest(own_peak, looks * peer_rate / days) + 1e-1 AS usual_day
-        FROM (SELECT p.*, avg(own_total / looks) OVER (PARTITION BY t.team) AS peer_rate FROM (
-            SELECT w.m, median(CAST(coalesce(d.total, 0) AS DOUBLE)) AS own_total, avg(w.days) AS days,
-                median(CAST(coalesce(d.peak, 0) AS DOUBLE)) AS own_peak, median(CAST(w.looks AS DOUBLE)) AS looks
-            FROM periods w LEFT JOIN (
-                SELECT m, {block("day")} AS period, sum(fresh) AS total, max(day_count) AS peak
-                FROM counted GROUP BY 1, 2
-            ) d ON d.m = w.m AND d.period = w.period GROUP BY w.m) p JOIN member_teams t ON t.m = p.m) paced""",
+        f"""SELECT m, greatest(has_past * total, looks * peer_rate) * {2 * SPELL_DAYS + 1} / {period_days} + 3e-1
+                AS usual_spell, greatest(has_past * peak, looks * peer_rate / days) + 1e-1 AS usual_day
+        FROM (SELECT p.*, coalesce({others("of_team")}, CASE WHEN has_past = 0 THEN {others("of_role")} END,
+                CASE WHEN has_past = 0 THEN rate END) AS peer_rate
+            FROM (SELECT *, total / looks AS rate FROM (
+                SELECT w.m, least(count(*) - 1, 1) AS has_past, avg(w.days) AS days, median(w.looks) AS looks,
+                    {usual("coalesce(d.total, 0e0)")} AS total, {usual("coalesce(d.peak, 0e0)")} AS peak
+                FROM (SELECT m, {period} AS period, sum(looks) * 1e0 AS looks, count(*) AS days FROM member_days
+                    GROUP BY 1, 2) w
+                LEFT JOIN (SELECT m, {period} AS period, sum(fresh) * 1e0 AS total, max(day_count) * 1e0 AS peak
+                    FROM counted GROUP BY 1, 2) d ON d.m = w.m AND d.period = w.period GROUP BY w.m) own
+            ) p JOIN member_teams t ON t.m = p.m
+            WINDOW of_team AS (PARTITION BY t.team), of_role AS (PARTITION BY t.role)) paced""",
     )
 
 
@@ -159,6 +183,8 @@ def facts(source: str) -> str:
     spree = surprise("(spree_count - 1e0)", f"(tie_part * greatest(spell_count, {usual_spell}) + 1e-2)")
     by_day = "2 * day_count >= spell_count"
     pair = around("user, patient", RETURN_DAYS)
+    # Some strangers are the department's patients by chance, and all are where it has most of the visits.
+    own_audit = "least(5 * (own_part - greatest(2 * v.part, 2e-1)), 1e0)"
     evidence = {
         "return_evidence": f"sum(coalesce(r.evidence, 0)) {pair}",
         "day_surprise": surprise("(day_count - 1e0)", usual_day),
@@ -166,17 +192,22 @@ def facts(source: str) -> str:
         "spree_surprise": f"CASE WHEN relation <> 'none' THEN {spree} END",
         "list_surprise": f"""CASE WHEN arrival > 0 AND list_count >= 5
             THEN {surprise("list_count * 1e0", usual_spell)} END""",
-        "burst_is_work": f"""CASE WHEN spell_count >= 8 THEN greatest(least(5 * own_part - 1, 1e0),
+        "burst_is_work": f"""CASE WHEN spell_count >= 8 THEN greatest({own_audit},
             1 - 1 / (1 + power(coalesce(b.part, 0) / {COMMON:e}, 3))) END""",
+        "own_audit": own_audit,
     }
-    counts = ("day_count", "spell_count", "spree_count", "list_count", "own_part")
+    counts = ("day_count", "spell_count", "spree_count", "list_count")
     return f"""SELECT l.*, {", ".join(f"coalesce(e.{name}, 0e0) AS {name}" for name in evidence)},
-            {", ".join(f"e.{name}" for name in (*counts, "return_days", "usual_day", "usual_spell"))}
+            {", ".join(f"e.{name}" for name in (*counts, "list_place", "return_days", "usual_day", "usual_spell"))}
         FROM {source} l LEFT JOIN (
             SELECT user, patient, day, {", ".join(counts)}, {usual_day} AS usual_day, {usual_spell} AS usual_spell,
-                count(*) {pair} AS return_days, {", ".join(f"{sql} AS {name}" for name, sql in evidence.items())}
+                a.place_name AS list_place, count(*) {pair} AS return_days,
+                {", ".join(f"{sql} AS {name}" for name, sql in evidence.items())}
             FROM counted c LEFT JOIN norm_paces n ON n.m = c.m
             LEFT JOIN norm_bursts b ON b.role = c.role AND b.by_day = ({by_day})
                 AND b.size = {_size(f"7e-1 * CASE WHEN {by_day} THEN day_count ELSE spell_count END")}
             LEFT JOIN norm_returns r ON r.role = c.role AND r.gap_band = c.gap_band
+            LEFT JOIN norm_places a ON a.place = c.arrival
+            LEFT JOIN (SELECT place, patients / max(patients) OVER () AS part FROM norm_offers
+                WHERE of_visits = 1 AND lag = -1) v ON v.place = c.unit
         ) e ON e.user = l.user AND e.patient = l.patient AND e.day = l.day"""

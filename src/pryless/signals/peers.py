@@ -1,4 +1,4 @@
-"""Behaviour over months, against peers: a user who browses slowly, and a team unlike the teams of its role."""
+"""Behaviour over months, against peers: a user who browses slowly, and a team unlike its role or its own past."""
 
 from pryless.signals.anchors import Kind
 from pryless.signals.signal import DOUBTFUL, Signal, block, given, say, surprise
@@ -10,6 +10,7 @@ SEASON = 2  # periods on either side of a look
 STEADINESS = 15  # Over months, the ups and downs of a workload mostly even out.
 
 _STRAY = f"NOT seen_lately AND ties = 0 AND NOT {SLIPPED}"
+_ODD_TEAM = f"CASE WHEN {_STRAY} AND peer_care > 0 THEN {given(0.02, 'team_surprise', 6)} ELSE 0e0 END"
 
 SIGNALS = (
     Signal(
@@ -23,16 +24,30 @@ SIGNALS = (
             "round(browsing_ratio, 1)",
             " times as often as their peers",
         ),
+        about="many patients",
+    ),
+    Signal(
+        "team_spell",
+        "behaviour",
+        f"""CASE WHEN ties = 0 AND NOT {SLIPPED} AND care_share > {DOUBTFUL}e0
+            THEN greatest({given(0.02, "team_spell_surprise", 6)} - {_ODD_TEAM}, 0e0) ELSE 0e0 END""",
+        say(
+            "Over twelve weeks, members of the team opened records that care does not account for, ",
+            "round(team_spell_ratio, 1)",
+            " times as often as at other times",
+        ),
+        about="many patients",
     ),
     Signal(
         "odd_team",
         "behaviour",
-        f"CASE WHEN {_STRAY} AND peer_care > 0 THEN {given(0.02, 'team_surprise', 6)} ELSE 0e0 END",
+        _ODD_TEAM,
         say(
             "The team as a whole opens records that care does not account for, ",
             "round(team_ratio, 1)",
-            " times as often as other teams in the role",
+            " times as often as similar teams",
         ),
+        about="many patients",
     ),
 )
 
@@ -43,6 +58,11 @@ def learn(engine: Engine, source: str) -> None:
     A team is compared with its role only if the feed shows its own visits as it does theirs. Otherwise its
     work is of another sort, or its department is missing from the feed.
     """
+    engine.step(
+        "periods",
+        f"""SELECT m, {block("day")} AS period, sum(looks) * 1e0 AS looks, sum(at_home) * 1e0 AS at_home
+        FROM member_days GROUP BY 1, 2""",
+    )
     engine.step(
         "stray_pairs", f"SELECT m, min(day) AS day FROM {source} WHERE {_STRAY} AND peer_care > 0 GROUP BY m, patient"
     )
@@ -80,6 +100,7 @@ def learn(engine: Engine, source: str) -> None:
         "stray_days", f"SELECT m, {block('day')} AS period, count(DISTINCT day) AS n FROM stray_pairs GROUP BY 1, 2"
     )
     _learn_browsing(engine)
+    _learn_team_spells(engine)
 
 
 def _learn_browsing(engine: Engine) -> None:
@@ -102,7 +123,38 @@ def _learn_browsing(engine: Engine) -> None:
     )
 
 
+def _learn_team_spells(engine: Engine) -> None:
+    """`norm_team_spells`: the days on which a team's members opened a doubtful record, against its other months.
+
+    Each period's busiest member is left out, so that one person can't taint a team. A rise across the whole site
+    is allowed for, and a team whose own visits fell away has lost its feed.
+    """
+    near = "OVER (PARTITION BY team ORDER BY period RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING)"
+    sums = ", ".join(
+        f"sum({name}) {near} AS {name}, sum({name}) OVER (PARTITION BY team) - sum({name}) {near} AS other_{name}"
+        for name in ("n", "looks", "offered", "at_home")
+    )
+    engine.step(
+        "norm_team_spells",
+        f"""SELECT team, period, CASE WHEN period = latest THEN {ALWAYS} ELSE period END AS last_period,
+            n / usual AS team_spell_ratio, {surprise("n", "usual", STEADINESS)} AS team_spell_surprise
+        FROM (SELECT *, 1 + other_n * greatest(offered / other_offered, looks / other_looks) AS usual FROM (
+            SELECT team, period, max(period) OVER () AS latest, {sums} FROM (
+                SELECT *, looks * (sum(n) OVER w - n + 5) / (sum(looks) OVER w - looks + 1) AS offered FROM (
+                    SELECT t.team, w.period, sum(w.looks) AS looks, sum(w.at_home) AS at_home,
+                        coalesce(sum(d.n) - max(d.n), 0) * 1e0 AS n
+                    FROM periods w JOIN member_teams t ON t.m = w.m LEFT JOIN (
+                        SELECT m, {block("day")} AS period, count(DISTINCT day) AS n FROM counted
+                        WHERE fresh = 1 GROUP BY 1, 2) d ON d.m = w.m AND d.period = w.period
+                    GROUP BY t.team, w.period) teams WINDOW w AS (PARTITION BY period)) offers) summed
+            WHERE 2 * other_looks > looks AND at_home / looks >= 7e-1 * other_at_home / other_looks) spells
+        WHERE n > usual""",
+    )
+
+
 def facts(source: str) -> str:
-    return f"""SELECT l.*, b.browsing_surprise, b.browsing_ratio, s.team_surprise, s.team_ratio
+    return f"""SELECT l.*, b.browsing_surprise, b.browsing_ratio, s.team_surprise, s.team_ratio,
+            t.team_spell_surprise, t.team_spell_ratio
         FROM {source} l LEFT JOIN norm_strays s ON s.m = l.m
+        LEFT JOIN norm_team_spells t ON t.team = l.team AND {block("l.day")} BETWEEN t.period AND t.last_period
         LEFT JOIN norm_browsing b ON b.m = l.m AND {block("l.day")} BETWEEN b.period AND b.last_period"""

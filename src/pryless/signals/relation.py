@@ -6,9 +6,9 @@ household, every namesake. A common surname therefore weighs little with no rule
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
-from pryless.signals.signal import DOUBTFUL, Signal, say
+from pryless.signals.signal import DOUBTFUL, Signal, Site, say
+from pryless.signals.teams import ALWAYS
 from pryless.store import Engine
 
 STRANGER = 2.5e-4  # Prior: improper looks at a stranger in a user's working day. With the ties, about 1 in 1,000.
@@ -24,10 +24,17 @@ class Tie:
     sentence: str
     plural: str  # what several such patients are called
     in_work: bool = False  # whether some teams meet it in their work
+    wide: bool = False  # whether it is held by a part of the population, and not by so many people
+
+    def among(self, site: Site) -> int:
+        """The patients among whom the holders count. A small feed shows a wide tie's true part of them all."""
+        return int(site["listed" if self.wide else "patients"])
 
 
 _OWN = "coalesce(s.patient = q.patient, FALSE)"
-_NEAR = "coalesce(s.postcode_key = q.postcode_key, TRUE)"
+# Systems spell one postcode with and without its leading zeros or its last digits, so only a clear difference counts.
+_POSTCODES = [f"trim(LEADING '0' FROM {row}.postcode_key)" for row in "sq"]
+_NEAR = "coalesce(instr({0}, {1}) = 1 OR instr({1}, {0}) = 1, TRUE)".format(*_POSTCODES)
 _HOME = f"coalesce(s.address_key = q.address_key AND {_NEAR}, FALSE)"
 _AWAY = f"NOT {_OWN} AND NOT {_HOME}"
 TIES = (
@@ -45,6 +52,7 @@ TIES = (
         f"s.surname_key = q.surname_key AND {_AWAY}",
         say("The patient has the same surname as the user (patients with it: ", "surname_size", ")"),
         "people with their surname",
+        wide=True,
     ),
     Tie(
         "street",
@@ -52,6 +60,7 @@ TIES = (
         f"s.street_key = q.street_key AND {_AWAY}",
         say("The patient lives in the same street as the user (patients there: ", "street_size", ")"),
         "people in their street",
+        wide=True,
     ),
     Tie(
         "postcode",
@@ -59,6 +68,7 @@ TIES = (
         f"s.postcode_key = q.postcode_key AND {_AWAY}",
         say("The patient has the same postcode as the user (patients there: ", "postcode_size", ")"),
         "people with their postcode",
+        wide=True,
     ),
     Tie(
         "colleague",
@@ -84,7 +94,7 @@ TIES = (
         "members of staff",
         in_work=True,
     ),
-    Tie("vip", 0.4, "q.vip", "'The patient is marked as a VIP'", "VIPs", in_work=True),
+    Tie("vip", 0.4, "q.vip", "'The patient is marked as a VIP'", "VIPs", in_work=True, wide=True),
     Tie(
         "long_dead",
         0.2,
@@ -92,6 +102,7 @@ TIES = (
         f"'The patient had been dead for over {LONG_DEAD_DAYS} days'",
         "people who had long been dead",
         in_work=True,
+        wide=True,
     ),
 )
 # Where the feed doesn't link someone on the staff to their record, it is one of those with their name and address.
@@ -114,6 +125,7 @@ SIGNALS = (
             )
             + " ELSE 0e0 END",
             tie.sentence,
+            about="one patient" if tie.name in ("own_record", "household") else "look",
         )
         for tie in TIES
     ),
@@ -129,41 +141,42 @@ SIGNALS = (
         "relation",
         "CASE WHEN days_gone > 0 THEN leaver_weight * least(days_gone / 7e0, 1e0) ELSE 0e0 END",
         say("The login was used after the user had left (days since: ", "days_gone", ")"),
+        about="many patients",
     ),
 )
 
 
 def learn_sizes(engine: Engine) -> None:
     """`norm_circles`: for each member of staff, how many patients have each tie to them."""
-
-    def sharing(key: str, source: str = "patients", count: str = "count(DISTINCT patient)") -> str:
-        return f"""(SELECT s.user, max(c.n) AS n FROM staff s JOIN (SELECT {key}, {count} AS n
-            FROM {source} GROUP BY {key}) c ON c.{key} = s.{key} GROUP BY s.user)"""
-
+    patients = "count(DISTINCT patient)"
     # A feed links only some of the staff to their records, but the curious know them all.
-    as_patients = "greatest(count(DISTINCT patient), count(DISTINCT user) / 3e0)"
+    staff = f"greatest({patients}, count(DISTINCT user) / 3e0)"
     circles = {
-        "household": sharing("address_key"),
-        "surname": sharing("surname_key"),
-        "street": sharing("street_key"),
-        "postcode": sharing("postcode_key"),
-        "colleague": sharing("department_key", source="staff", count=as_patients),
-        "colleague_home": sharing(
-            "department_key", source=f"patients JOIN {_STAFF_HOMES} h USING (surname_key, address_key)"
+        "household": ("address_key", patients, "patients"),
+        "surname": ("surname_key", patients, "patients"),
+        "street": ("street_key", patients, "patients"),
+        "postcode": ("postcode_key", patients, "patients"),
+        "colleague": ("department_key", staff, "staff"),
+        "colleague_home": (
+            "department_key",
+            patients,
+            f"patients JOIN {_STAFF_HOMES} h USING (surname_key, address_key)",
         ),
     }
-    everyone = {
-        "own_record": "1",
-        "staff_member": f"(SELECT {as_patients} FROM staff)",
-        "vip": "(SELECT count(DISTINCT patient) FROM patients WHERE vip)",
-        "long_dead": "(SELECT count(DISTINCT patient) FROM patients WHERE died_day IS NOT NULL)",
-    }
-    sizes = everyone | {name: f"{name}.n" for name in circles}
+    joins = " ".join(
+        f"LEFT JOIN (SELECT {key}, {count} AS n FROM {source} GROUP BY {key}) {name} ON {name}.{key} = s.{key}"
+        for name, (key, count, source) in circles.items()
+    )
+    sizes = engine.frame(f"""
+        SELECT 1 AS own_record, (SELECT {staff} FROM staff) AS staff_member,
+            (SELECT {patients} FROM patients WHERE vip) AS vip,
+            (SELECT {patients} FROM patients WHERE died_day IS NOT NULL) AS long_dead""").row(0, named=True)
+    sizes |= {name: f"max({name}.n)" for name in circles}
     engine.step(
         "norm_circles",
         f"""SELECT k.u, {", ".join(f"CAST(floor(greatest({n}, 1)) AS INT) AS {name}_size" for name, n in sizes.items())}
-        FROM (SELECT u, user FROM norm_users UNION ALL SELECT 0, NULL) k
-        {" ".join(f"LEFT JOIN {sql} {name} ON {name}.user = k.user" for name, sql in circles.items())}""",
+        FROM (SELECT u, user FROM norm_users UNION ALL SELECT 0, NULL) k LEFT JOIN staff s ON s.user = k.user
+        {joins} GROUP BY k.u""",
     )
 
 
@@ -171,7 +184,7 @@ def find(engine: Engine) -> None:
     """`tied`: each look in `cared` with its ties as the bits of one number. In the order that pages search by."""
     engine.step(
         "patient_facts",
-        f"""SELECT k.p, k.patient, coalesce(q.from_day, -1000000) AS from_day, coalesce(q.to_day, 1000000) AS to_day,
+        f"""SELECT k.p, k.patient, coalesce(q.from_day, -{ALWAYS}) AS from_day, coalesce(q.to_day, {ALWAYS}) AS to_day,
             q.surname_key, q.address_key, q.street_key, q.postcode_key, q.vip, q.died_day, w.works_in,
             h.department_key AS lives_with
         FROM patient_keys k LEFT JOIN patients q ON q.patient = k.patient
@@ -189,17 +202,16 @@ def find(engine: Engine) -> None:
     )
 
 
-def has(tie: Tie) -> str:
+def _has(tie: Tie) -> str:
     return f"(ties & {1 << TIES.index(tie)}) > 0"
 
 
-def learn(engine: Engine, site: dict[str, Any]) -> None:
+def learn(engine: Engine, site: Site) -> None:
     """Weigh each tie by how far it exceeds chance among doubtful looks, and see which teams meet it in their work."""
-    everyone = site["patients"]
-    _learn_work(engine, everyone)
+    _learn_work(engine, site)
     counted = ", ".join(
-        f"""count(*) FILTER (WHERE {has(tie)}) AS {tie.name}_seen,
-        coalesce(sum(c.{tie.name}_size), 0) / {everyone}e0 AS {tie.name}_chance"""
+        f"""count(*) FILTER (WHERE {_has(tie)}) AS {tie.name}_seen,
+        coalesce(sum(c.{tie.name}_size), 0) / {tie.among(site)}e0 AS {tie.name}_chance"""
         for tie in TIES
     )
     pairs = engine.frame(f"""
@@ -224,13 +236,13 @@ def learn(engine: Engine, site: dict[str, Any]) -> None:
     site["leaver"] = round(math.log1p(0.05 / ((totals["gone"] + 0.1) / (totals["explained"] + 10_000))), 6)
 
 
-def _learn_work(engine: Engine, everyone: int) -> None:
-    seen = ", ".join(f"count(*) FILTER (WHERE {has(tie)}) AS {tie.name}" for tie in _IN_WORK)
+def _learn_work(engine: Engine, site: Site) -> None:
+    seen = ", ".join(f"count(*) FILTER (WHERE {_has(tie)}) AS {tie.name}" for tie in _IN_WORK)
     others = "(sum(l.{0}) OVER (PARTITION BY t.team) - l.{0})".format
     # Only an excess well beyond chance, among the rest of the team, shows that the tie is part of the job.
     rates = ", ".join(
-        f"""greatest(({others(tie.name)} - 10) * {everyone}e0 / c.{tie.name}_size / ({others("n")} + 100) - 3, 0e0)
-            AS {tie.name}_work"""
+        f"""greatest(({others(tie.name)} - 10) * {tie.among(site)}e0 / c.{tie.name}_size
+            / ({others("n")} + 100) - 3, 0e0) AS {tie.name}_work"""
         for tie in _IN_WORK
     )
     engine.step(
@@ -240,24 +252,24 @@ def _learn_work(engine: Engine, everyone: int) -> None:
     )
 
 
-def facts(source: str, site: dict[str, Any]) -> str:
+def facts(source: str, site: Site) -> str:
     """The source's rows with each tie's pull: how many times more a snooper is drawn by it than by a stranger."""
     pulls = ", ".join(
-        f"""CASE WHEN {has(tie)} THEN {site["ties"][tie.name] * site["patients"]:e} / c.{tie.name}_size ELSE 0e0 END
+        f"""CASE WHEN {_has(tie)} THEN {site["ties"][tie.name] * tie.among(site):e} / c.{tie.name}_size ELSE 0e0 END
             AS {tie.name}_pull"""
         for tie in TIES
     )
-    work = ", ".join(f"CASE WHEN {has(tie)} THEN w.{tie.name}_work END" for tie in _IN_WORK)
+    work = ", ".join(f"CASE WHEN {_has(tie)} THEN w.{tie.name}_work END" for tie in _IN_WORK)
     strongest = f"greatest({', '.join(f'{tie.name}_pull' for tie in TIES)})"
     return f"""SELECT *, CASE WHEN ties = 0 THEN 'none'
             {" ".join(f"WHEN {tie.name}_pull = {strongest} THEN '{tie.name}'" for tie in TIES)} END AS relation,
             CASE WHEN ties = 0 THEN 1e0 {" ".join(_part_of_all(tie, strongest, site) for tie in TIES)} END AS tie_part
         FROM (SELECT l.*, {pulls}, c.surname_size, c.street_size, c.postcode_size,
-                CASE WHEN {has(TIES[0])} OR {has(TIES[1])} THEN 0e0 ELSE greatest({work}, 0e0) END AS work_rate,
+                CASE WHEN {_has(TIES[0])} OR {_has(TIES[1])} THEN 0e0 ELSE greatest({work}, 0e0) END AS work_rate,
                 {site["leaver"]:e} AS leaver_weight
             FROM {source} l JOIN norm_circles c ON c.u = greatest(l.u, 0)
             LEFT JOIN norm_tie_work w ON w.m = l.m) pulled"""
 
 
-def _part_of_all(tie: Tie, strongest: str, site: dict[str, Any]) -> str:
+def _part_of_all(tie: Tie, strongest: str, site: Site) -> str:
     return f"WHEN {tie.name}_pull = {strongest} THEN {site['ties'][tie.name]:e} / {tie.name}_pull"

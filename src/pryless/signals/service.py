@@ -12,14 +12,15 @@ WEIGHT = 0.15  # Small, since care has already weighed most of the same looks.
 MOST_LOGIT = 4
 MOST_TRIALS = 30
 MOST_PLACES = 200
+FEWEST_GROUPS = 5  # With fewer teams or places, none has others like it to learn from.
 
 SIGNALS = (
     Signal(
         "service",
         "care",
         f"-{WEIGHT:e} * service_logit",
-        """CASE WHEN service_logit > 0 THEN 'Teams like this one serve the department where the patient was'
-            ELSE 'Teams like this one seldom serve the department where the patient was' END""",
+        """CASE WHEN service_logit > 0 THEN 'Similar teams often work with those who saw the patient'
+            ELSE 'Similar teams seldom work with those who saw the patient' END""",
         mitigates=True,
         echoes="care",
     ),
@@ -28,8 +29,6 @@ SIGNALS = (
 
 def learn(engine: Engine, source: str) -> None:
     """`norm_service`: for a team and a place, the log of its looks there against those that chance would give."""
-    from pryless.models.collaborative import Columns, Options, train
-
     # Each cell's busiest user is left out, or an offender would clear himself.
     counts = engine.frame(f"""
         SELECT team, role, patient_group, CAST(sum(n) - max(n) AS DOUBLE) AS n FROM (
@@ -46,7 +45,9 @@ def learn(engine: Engine, source: str) -> None:
         .sort("team", "patient_group")
     )
     logits = pl.zeros(cells.height, eager=True)
-    if cells.height > 1:
+    if min(cells["team"].n_unique(), places.height) >= FEWEST_GROUPS:
+        from pryless.models.collaborative import Columns, Options, train  # loads numba
+
         groups = cells.select(pl.col("team", "role", "patient_group").cast(pl.String))
         trials = cells["n"] + cells["chance"]
         model = train(

@@ -1,6 +1,12 @@
 """What a signal is, and the few SQL phrases that the families share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Literal
+
+Site = dict[str, Any]
+"""The figures learnt of the whole site, which are saved beside its norms."""
+About = Literal["look", "one patient", "many patients"]
 
 PERIOD_DAYS = 28
 DOUBTFUL = 0.5  # A look is doubtful when its care share is above this: a snooper fits it better than work does.
@@ -19,6 +25,7 @@ class Signal:
     sentence: str
     mitigates: bool = False  # whether the share can be negative
     echoes: str = ""  # a signal that says much the same, beside which the one-line reasons leave this one out
+    about: About = "look"  # what the evidence spans, which decides the looks that make one episode
 
 
 def say(*parts: str) -> str:
@@ -27,6 +34,11 @@ def say(*parts: str) -> str:
     quoted = ("'" + words.replace("'", "', chr(39), '") + "'" for words in parts)
     pieces = (f"CAST({parts[i]} AS STRING)" if i % 2 else words for i, words in enumerate(quoted))
     return f"concat({', '.join(pieces)})"
+
+
+def numbers(column: str, values: Iterable[int]) -> str:
+    """SQL for a table of one column."""
+    return f"(SELECT * FROM (VALUES {', '.join(f'({value})' for value in values)}) AS listed({column}))"
 
 
 def whole(number: str) -> str:

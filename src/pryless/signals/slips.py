@@ -1,9 +1,10 @@
 """The wrong record, opened by mistake and left at once: proper, and at a patient whom nothing links to the user."""
 
-from pryless.signals.signal import DOUBTFUL, Signal
+from pryless.signals.signal import DOUBTFUL, Signal, say
 from pryless.store import Engine
 
 BRIEF_S = 10
+MOVED_ON_S = 30  # With no duration there is only the time to the next access, which includes finding the right record.
 _RATE = "exp(timely - care_share)"
 SLIPPED = "(brief AND slip_rate > brief_part * exp(timely - care_share))"
 
@@ -12,14 +13,18 @@ SIGNALS = (
         "slip",
         "behaviour",
         f"CASE WHEN brief AND own_record_pull = 0 THEN -ln(1 + slip_rate / brief_part / {_RATE}) ELSE 0e0 END",
-        f"'The record was left within {BRIEF_S} seconds, as when the wrong one is opened'",
+        say(
+            "The record was left within ",
+            f"CASE WHEN seconds IS NULL THEN {MOVED_ON_S} ELSE {BRIEF_S} END",
+            " seconds, as when the wrong one is opened",
+        ),
         mitigates=True,
     ),
     Signal(
         "no_slip",
         "behaviour",
         f"CASE WHEN brief THEN 0e0 ELSE -ln(1 - least(slip_rate / {_RATE}, slips_of_strays, 75e-2)) END",
-        "'Most such looks in this role are mistakes, left at once, but this record was not'",
+        "'Many such looks here are mistakes, left at once, but this one does not seem to be'",
     ),
 )
 

@@ -17,9 +17,10 @@ ONE_SITTING = Mark(
     "one_sitting",
     "behaviour",
     0.1,
-    f"{_STRANGER} AND hour_strangers >= {SEVERAL}",
+    f"{_STRANGER} AND timed AND hour_strangers >= {SEVERAL}",
     say("In one hour the user opened ", "hour_strangers", " records of people with no sign of care that week"),
     echoes="burst",
+    about="many patients",
 )
 MARKS = (
     ONE_SITTING,
@@ -29,13 +30,14 @@ MARKS = (
         0.05,
         f"new_device AND away_looks >= {SEVERAL}",
         say("Within three weeks, ", "away_looks", " looks with little sign of care came from unfamiliar devices"),
+        about="many patients",
     ),
     Mark(
         "untouched",
         "behaviour",
         0.2,
         f"{_STRANGER} AND sole_reader",
-        "'Nobody else in the log has opened this record'",
+        "'This record has no other reader in the log'",
         strongest=5,  # Where nearly every record has many readers, a snooper seldom meets such a one either.
     ),
 )

@@ -5,6 +5,7 @@ import polars as pl
 from pryless.store import Engine
 
 ALWAYS = 1_000_000  # days before and after 1970
+FEWEST_TO_GROUP = 10  # Fewer users can't make two groups large enough to judge their members by.
 OWNED = 0.6  # A device belongs to the unit that makes this share of its looks.
 
 
@@ -19,8 +20,8 @@ def learn(engine: Engine) -> None:
             FROM (SELECT u, day, count(*) AS n FROM looks GROUP BY u, day) d GROUP BY u) w ON w.u = k.u
         ORDER BY k.u, from_day
     """).with_columns(pl.col("unit_key", "role_key", "department").cast(pl.String))
-    members = members.with_columns(listed=pl.col("unit_key").is_not_null() & pl.col("role_key").is_not_null())
-    if members.filter(~pl.col("listed"), pl.col("looks") > 0).height:
+    active = members.filter(pl.col("looks") > 0)
+    if active["u"].n_unique() >= FEWEST_TO_GROUP and (active["unit_key"].has_nulls() or active["role_key"].has_nulls()):
         from pryless.signals import likeness  # SciPy is slow to import, and a full staff feed needs none of it.
 
         members = likeness.fill(engine, members)

@@ -14,7 +14,6 @@ _FEWEST_A_DAY = 200
 class Shape:
     """A hospital at its natural size, where it writes `accesses` rows in `days` days."""
 
-    summary: str
     accesses: int = 1_000_000
     days: int = 546
     staff: int = 1400
@@ -71,9 +70,9 @@ _AMERICAN = {
 }
 
 SHAPES = {
-    "general": Shape("A general hospital with good feeds"),
+    "general": Shape(),
+    # A small-town hospital, where surnames are shared and staff know their patients.
     "community": Shape(
-        "A small-town hospital, where surnames are shared and staff know their patients",
         accesses=300_000,
         days=730,
         staff=260,
@@ -91,8 +90,8 @@ SHAPES = {
         names={"Nurse": "Staff Nurse", "Doctor": "Medical Officer", "Emergency": "Minor Injuries", "Ward": "Unit"},
         patient_id="{:07}",
     ),
+    # Poor feeds and much agency cover; no emergency visits, durations or devices are recorded.
     "patchy": Shape(
-        "Poor feeds and much agency cover; no emergency visits, durations or devices are recorded",
         accesses=800_000,
         days=365,
         staff=1100,
@@ -113,8 +112,8 @@ SHAPES = {
         user_id="u{:05}",
         patient_id="H{:06}",
     ),
+    # A group of clinics with one ward, many telephone queries and no durations.
     "ambulatory": Shape(
-        "A group of clinics with one ward, many telephone queries and no durations",
         accesses=700_000,
         days=365,
         staff=700,
@@ -134,8 +133,8 @@ SHAPES = {
         patient_id="MRN{:08}",
         device_id="WS-{:04}",
     ),
+    # A large, densely logged teaching hospital with much research.
     "teaching": Shape(
-        "A large, densely logged teaching hospital with much research",
         accesses=34_000_000,
         days=182,
         staff=8000,

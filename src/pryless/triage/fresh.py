@@ -1,6 +1,7 @@
 """Scoring new accesses against the saved norms, reading only the patients, users and days that they bear on."""
 
 from pryless.signals import anchors, conduct, looks, patterns
+from pryless.signals.signal import Site
 from pryless.store import Engine
 from pryless.triage import scoring
 from pryless.triage.tables import SAME_LOOK
@@ -8,7 +9,7 @@ from pryless.triage.tables import SAME_LOOK
 _REACH = anchors.REACH_DAYS
 
 
-def score(engine: Engine, site: scoring.Site, first: int, last: int, last_day: int) -> None:
+def score(engine: Engine, site: Site, first: int, last: int, last_day: int) -> None:
     """From `fresh`, whose days run from first to last, makes `plain`, `rescored`, and `stale`: what these replace."""
     # A new look can explain an earlier doubtful one, so those are weighed again. A plain look stays plain.
     engine.step(
@@ -40,7 +41,7 @@ def score(engine: Engine, site: scoring.Site, first: int, last: int, last_day: i
     _score_patterns(engine, site, first - _REACH, last + _REACH)
 
 
-def _score_patterns(engine: Engine, site: scoring.Site, first: int, last: int) -> None:
+def _score_patterns(engine: Engine, site: Site, first: int, last: int) -> None:
     """The targets change the patterns of their users' and patients' other looks, which depend on yet others."""
     reach = patterns.RETURN_DAYS
     related = "(user IN (SELECT user FROM {0}) OR patient IN (SELECT patient FROM {0}))".format

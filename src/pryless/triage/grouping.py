@@ -17,12 +17,18 @@ def with_episodes(looks: pl.DataFrame) -> pl.DataFrame:
     A judged look stays in its episode, even though its own verdict has lowered its risk.
     """
     judged = pl.col("improper").is_not_null() & (pl.col("prior_risk") >= LOW)
-    many = (pl.col("about_many").max() > pl.col("about_one").max().clip(1)).over("user", "patient")
+    pair = ("user", "patient")
+    about_one, about_many = (pl.col(name).max().over(pair) for name in ("about_one", "about_many"))
+    # Several patients on one day, with nothing to single any of them out, are one sitting and one interview.
+    sitting = pl.col("loose") & (pl.col("loose").sum().over("user", "day") > 1)
+    many = (about_many > about_one.clip(1)) | pl.col("sitting").any().over(pair)
     thread = ("user", "subject")
     gap = pl.when(pl.col("subject").is_null()).then(SPELL_GAP_DAYS).otherwise(PAIR_GAP_DAYS)
     starts = (pl.col("day").diff() > gap).fill_null(True)
     named = (
         looks.filter((pl.col("risk") >= LOW) | judged)
+        .with_columns(loose=about_one <= 1)
+        .with_columns(sitting=sitting)
         .with_columns(subject=pl.when(~many).then("patient"))
         .sort("day", "patient")
         .with_columns(start=pl.when(starts).then("day").forward_fill().over(thread))
@@ -41,8 +47,11 @@ def episodes(store: Store) -> pl.DataFrame:
 
     A high risk is always raised. Middling ones get what is left of the budget of the week in which they began.
     """
-    of_one = pl.col("reasons").str.replace_all(r"(^|[.:] )The patient ", "${1}One of the patients ")
-    of_one = of_one.str.replace_many({"this record": "one of the records", "this look": "one of the looks"})
+    of_one = (
+        pl.col("reasons")
+        .str.replace_all(r"(^|[.:] )(?:The|This) (patient|record) ", "${1}One of the ${2}s ")
+        .str.replace_all(r"(opened|for) (?:the|this) (record|look)\b", "${1} one of the ${2}s")
+    )
     found = (
         _looks(store)
         .group_by("episode", maintain_order=True)

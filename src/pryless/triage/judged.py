@@ -43,7 +43,8 @@ def verdict_table(store: Store, guidance: Guidance) -> pl.DataFrame:
         return engine.frame(f"""
             SELECT l.user, l.patient, coalesce(s.role, concat('group ', l.role)) AS role,
                 coalesce(s.department, concat('group ', l.team)) AS department,
-                coalesce(p.place_name, concat('group ', l.patient_group)) AS patient_group, l.relation, l.day,
-                {", ".join(f"l.{name}" for name in WEIGHED)}, l.improper
+                CASE WHEN l.patient_group = 0 THEN 'No care that week'
+                    ELSE coalesce(p.place_name, concat('group ', l.patient_group)) END AS patient_group,
+                l.relation, l.day, {", ".join(f"l.{name}" for name in WEIGHED)}, l.improper
             FROM judged l LEFT JOIN staff s ON s.user = l.user AND l.day BETWEEN s.from_day AND s.to_day
             LEFT JOIN norm_places p ON p.place = l.patient_group ORDER BY l.day, l.user, l.patient""")

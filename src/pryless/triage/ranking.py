@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pryless.signals import OF_MANY, OF_ONE
 from pryless.store import Engine, Store
 from pryless.triage import learning, tables
 from pryless.triage.grouping import with_episodes
@@ -40,8 +41,7 @@ def _candidates(engine: Engine, guidance: Guidance) -> pl.DataFrame:
     engine.put("ruled", guidance.verdicts)
     engine.step(
         "candidates",
-        f"""SELECT {NOTABLE_COLUMNS}, l.returns + l.crowd + l.own_record + l.household AS about_one,
-            greatest(l.burst, l.spree, l.volume, l.leaver, l.browsing, l.odd_team, l.id_run) AS about_many,
+        f"""SELECT {NOTABLE_COLUMNS}, {" + ".join(OF_ONE)} AS about_one, greatest({", ".join(OF_MANY)}) AS about_many,
             coalesce(u.reason, p.reason) AS watch_reason, u.id IS NOT NULL AS user_watched,
             p.id IS NOT NULL AS patient_watched, v.improper
         FROM notable_looks l LEFT JOIN ruled v USING (user, patient, day)

@@ -4,10 +4,13 @@ The caller names the accesses to read: `patient_side` holds all that bear on the
 and `user_side` all that bear on their users.
 """
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial, reduce
 
 from pryless.signals import (
     MARKS,
+    OF_MANY,
+    OF_ONE,
     SIGNALS,
     anchors,
     care,
@@ -25,10 +28,9 @@ from pryless.signals import (
     strangers,
     teams,
 )
-from pryless.signals.signal import block, say
+from pryless.signals.signal import Site, say
 from pryless.store import Engine
-
-Site = dict[str, Any]
+from pryless.triage.tables import PLAIN_COLUMNS
 
 NORMS = tuple(
     f"norm_{name}"
@@ -36,32 +38,36 @@ NORMS = tuple(
         *("users", "members", "places", "devices", "stays", "offers", "totals", "habits", "circles", "tie_work"),
         *("own_counts", "team_counts", "role_counts", "site_counts", "rhythms", "hours", "own_devices", "outliers"),
         *("marks", "returns", "paces", "strays", "slips", "bursts", "scattered", "stints", "service"),
-        *("readers", "browsing"),
+        *("readers", "browsing", "team_spells"),
     )
 )
 WORTH_TELLING = 0.4  # the least share that the one-line reasons mention
-_OF_MANY = ("leaver", "burst", "arrivals", "volume", "id_run")
 _STANDING = f"""CASE WHEN own_record > 0 THEN 'unexplained'
     WHEN care + tie_in_work <= 0 AND (vouched OR tie_in_work < 0) THEN 'explained'
     WHEN covered = 1 THEN 'unexplained' ELSE {say("can't tell")} END"""
 _NOTABLE = f"(peer_care > {care.PLAIN}e0 OR ties > 0 OR days_gone > 0 OR emergency = 1)"
 
 
-def risk_of(logit: str) -> str:
+def _risk_of(logit: str) -> str:
     return f"1 / (1 + exp(-({logit})))"
+
+
+def _through(table: str, *families: Callable[[str], str]) -> str:
+    """The table's rows with each family's facts. As one query, since a chain of views is planned anew at each link."""
+    return reduce(lambda sql, facts: facts(f"({sql})"), families, f"SELECT * FROM {table}")
 
 
 def _reasons() -> str:
     """The weighty sentences in one line. Among many patients a tie is incidental, so the pattern then comes first."""
-    ties = " + ".join(tie.name for tie in relation.TIES)
+    of_one = " + ".join(dict.fromkeys((*(tie.name for tie in relation.TIES), *OF_ONE)))
     leading, against, in_favour = [], [], []
     for signal in (signal for signal in SIGNALS if signal.family != "base"):
         least = 0 if signal.name == "care" else WORTH_TELLING
         told = f"{signal.name} >= {least}e0"
         if signal.echoes:
             told += f" AND {signal.echoes} < {WORTH_TELLING}e0"
-        if signal.name in _OF_MANY:
-            first = f"greatest({', '.join(_OF_MANY)}) > least({ties}, 3e0)"
+        if signal.name in OF_MANY:
+            first = f"greatest({', '.join(OF_MANY)}) > least({of_one}, 3e0)"
             leading.append(f"CASE WHEN {told} AND {first} THEN {signal.sentence} END")
             told += f" AND NOT {first}"
         against.append(f"CASE WHEN {told} THEN {signal.sentence} END")
@@ -98,8 +104,13 @@ def weigh_looks(engine: Engine, site: Site, *, learning: bool) -> None:
     engine.drop("cared", "first_try", "wanted", "anchored", "unsettled", "choices", "best", "patient_facts")
     conduct.count_days(engine)
     if learning:
+        engine.step(
+            "member_days",
+            """SELECT m, day, count(*) AS looks, count(*) FILTER (WHERE abs(own_lag) <= 2) AS at_home FROM tied
+            GROUP BY m, day""",
+        )
         relation.learn(engine, site)
-        conduct.learn(engine)
+        conduct.learn(engine, site)
         strangers.learn(engine)
     # A busy user makes more proper looks for each improper one.
     engine.view(
@@ -113,15 +124,11 @@ def weigh_looks(engine: Engine, site: Site, *, learning: bool) -> None:
     )
     engine.view(
         "plain_by_key",
-        f"""SELECT p, user, patient, day, {risk_of("base_share + care_share")} AS risk, 'explained' AS standing,
+        f"""SELECT p, user, patient, day, {_risk_of("base_share + care_share")} AS risk, 'explained' AS standing,
             care_sentence AS reasons, care_share AS care, base_share AS base_rate, team, role, patient_group
         FROM based WHERE NOT {_NOTABLE}""",
     )
-    engine.view(
-        "plain",
-        """SELECT user, patient, day, risk, standing, reasons, care, base_rate, team, role, patient_group
-        FROM plain_by_key""",
-    )
+    engine.view("plain", f"SELECT {PLAIN_COLUMNS} FROM plain_by_key")
     engine.step(
         "notable",
         f"""SELECT b.*, timely > 0 AS seen_lately, l.hour, l.device, l.routine, l.seconds
@@ -129,11 +136,12 @@ def weigh_looks(engine: Engine, site: Site, *, learning: bool) -> None:
     )
     if learning:
         service.learn(engine, "based")
-    engine.view("with_service", service.facts("notable"))
-    engine.view("with_ties", relation.facts("with_service", site))
-    engine.view("with_readers", strangers.with_readers("with_ties"))
-    engine.view("with_outliers", outliers.facts("with_readers"))
-    engine.step("with_conduct", conduct.facts(engine, "with_outliers"))
+    conduct.find_moves(engine, "notable")
+    with_ties = partial(relation.facts, site=site)
+    engine.step(
+        "with_conduct",
+        _through("notable", service.facts, with_ties, strangers.with_readers, outliers.facts, conduct.facts),
+    )
     engine.drop("looks", "moves")
     if learning:
         slips.learn(engine, "with_conduct")
@@ -146,24 +154,17 @@ def weigh_patterns(engine: Engine, site: Site, source: str, *, learning: bool) -
     crowds.count(engine, source)
     engine.view("with_strangers", strangers.facts(source))
     if learning:
-        engine.step(
-            "periods",
-            f"""SELECT m.m, {block("d.day")} AS period, sum(d.n) AS looks, count(*) AS days FROM user_days d
-            JOIN norm_members m ON m.u = d.u AND d.day BETWEEN m.from_day AND m.to_day GROUP BY 1, 2""",
-        )
         patterns.learn(engine, site)
         crowds.learn(engine, site)
         peers.learn(engine, source)
         marks.learn(engine, "with_strangers", MARKS)
-    engine.view("with_patterns", patterns.facts("with_strangers"))
-    engine.view("with_crowds", crowds.facts("with_patterns", site))
-    engine.view("with_peers", peers.facts("with_crowds"))
-    engine.view("with_marks", marks.facts("with_peers", MARKS))
+    with_crowds, with_marks = partial(crowds.facts, site=site), partial(marks.facts, marks=MARKS)
+    facts = _through("with_strangers", patterns.facts, with_crowds, peers.facts, with_marks)
     shares = ", ".join(f"{signal.share} AS {signal.name}" for signal in SIGNALS)
     logit = " + ".join(signal.name for signal in SIGNALS)
     engine.step(
         "weighed",
-        f"""SELECT *, {logit} AS logit, {risk_of(logit)} AS risk, {_STANDING} AS standing,
+        f"""SELECT *, {logit} AS logit, {_risk_of(logit)} AS risk, {_STANDING} AS standing,
             {_reasons()} AS reasons
-        FROM (SELECT *, {shares} FROM with_marks) shared""",
+        FROM (SELECT *, {shares} FROM ({facts}) facts) shared""",
     )

@@ -8,8 +8,9 @@ import polars as pl
 from pryless.store import Change, Engine, Store
 
 STATE = "analysis"
-MODEL = 3  # Rises when the signals or their stored columns change, which makes the next analysis a full one.
+MODEL = 4  # Rises when the signals or their stored columns change, which makes the next analysis a full one.
 SAME_LOOK = "{0}.user = {1}.user AND {0}.patient = {1}.patient AND {0}.day = {1}.day"
+PLAIN_COLUMNS = "user, patient, day, risk, standing, reasons, care, base_rate, team, role, patient_group"
 FILE_ROWS = {"plain_looks": 900_000, "notable_looks": 12_000}  # An update rewrites the notable files that it touches.
 MOST_FILES = 64
 SMALL_FILE_ROWS = 100_000
@@ -30,13 +31,12 @@ def replace_all(engine: Engine, change: Change, norms: Iterable[str]) -> None:
     _add_by_days(engine, change, "notable_looks", "weighed")
     # The bulk is cut by patient, so that a patient's page reads one file of it.
     change.clear("plain_looks")
-    columns = ", ".join(engine.frame("SELECT * FROM plain LIMIT 0").columns)
     parts = engine.frame("""SELECT min(p) AS lo, max(p) AS hi, min(day) AS first, max(day) AS last, count(*) AS n
         FROM plain_by_key GROUP BY floor(p / 256e0) ORDER BY lo""")
     file = (pl.col("n").cum_sum() - pl.col("n")) // FILE_ROWS["plain_looks"]
     files = parts.group_by(file, maintain_order=True).agg(pl.col("lo", "first").min(), pl.col("hi", "last").max())
     for _, lo, first, hi, last in files.rows():
-        sql = f"SELECT {columns} FROM plain_by_key WHERE p BETWEEN {lo} AND {hi}"
+        sql = f"SELECT {PLAIN_COLUMNS} FROM plain_by_key WHERE p BETWEEN {lo} AND {hi}"
         _add(engine, change, "plain_looks", sql, first, last)
 
 
