@@ -1,7 +1,9 @@
+from datetime import date
+
 import pytest
 from clinic import FACTORS, march
 
-from pryless.casework import accounts, alerts, casefile, cases, deadlines, evidence, measures, verdicts
+from pryless.casework import accounts, alerts, casefile, cases, deadlines, evidence, exceptions, measures, verdicts
 from pryless.casework.errors import EditConflict, OwnAffair
 from pryless.casework.impartiality import visible_cases
 from pryless.casework.models import Alert, Case
@@ -44,6 +46,23 @@ def test_widening_takes_only_what_is_unexplained_and_not_judged_proper(clinic, o
     verdicts.withdraw(proper, officer)
     assert evidence.widen(case, officer) == evidence.Widening(1, ["007", "P2"], 0)
     assert evidence.widen(case, officer).added == 0
+
+
+@pytest.mark.parametrize(
+    ("terms", "attached"),
+    [
+        ({"user": "nurse"}, 0),
+        ({"patient": "P2", "department": "cardiology"}, 0),
+        ({"department": "Billing"}, 1),
+        ({"user": "nurse", "patient": "P3"}, 1),
+        ({"user": "nurse", "first": date(2024, 3, 3)}, 1),
+    ],
+)
+def test_what_an_exception_covers_is_not_swept_into_a_case(clinic, officer, terms, attached):
+    case = clinic.case(officer)
+    exceptions.add(officer, reason="A study", last=date(2024, 12, 31), **terms)
+    assert evidence.widen(case, officer).added == attached
+    assert cases.open_from_complaint("P2", "Who looked?", officer).evidence.count() == attached
 
 
 def test_closing_gives_verdicts_and_reopening_takes_them_back(clinic, officer):

@@ -9,7 +9,7 @@ import polars as pl
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from pryless.casework import people
+from pryless.casework import exceptions, people
 from pryless.casework.casefile import editing, log
 from pryless.casework.database import active_store
 from pryless.casework.errors import OwnAffair
@@ -94,7 +94,7 @@ def attach_complaint(case: Case, by: Actor, user: str | None, first: date | None
     found = select(user, case.complainant, first, last)
     said = _described(user, case.complainant, first, last)
     if not user:
-        found, said = found.filter(pl.col("standing").ne_missing("explained")), f"{said} that care doesn't explain"
+        found, said = _not_explained(found), f"{said} that care doesn't explain"
     with editing(case, by):
         return _copy(case, found, by, said, even_none=True)
 
@@ -108,14 +108,14 @@ def widen(case: Case, by: Actor, user: str | None = None) -> Widening:
     proper = [look for look, decision in decisions(Q(user=user)).items() if decision == Status.PROPER]
     attached = list(case.evidence.values_list("access", flat=True))
     others = (
-        select(user, None, None, None)
+        _not_explained(select(user, None, None, None))
         .join(pl.DataFrame(proper, LOOK, orient="row"), on=list(LOOK), how="anti")
         .filter(~pl.col("access").is_in(attached))
     )
     unexplained = others.filter(pl.col("standing") == "unexplained")
     with editing(case, by):
         added = _copy(case, unexplained, by, f"on widening to all else unexplained by user {user}", even_none=True)
-    undetermined = others.filter(pl.col("standing").ne_missing("explained")).height - unexplained.height
+    undetermined = others.height - unexplained.height
     return Widening(added, [row["patient"] for row in patients_affected(case)], undetermined)
 
 
@@ -190,6 +190,11 @@ def select(user: str | None, patient: str | None, first: date | None, last: date
 def _by_staff(**which: Any) -> pl.DataFrame:
     """A refused attempt showed nobody anything, and patients and interfaces aren't staff."""
     return people.named_accesses(active_store(), **which).filter(pl.col("actor") == "staff", ~pl.col("refused"))
+
+
+def _not_explained(accesses: pl.DataFrame) -> pl.DataFrame:
+    """The ranking applies exceptions only to the riskier looks, so the standing alone doesn't show them all."""
+    return accesses.filter(pl.col("standing").ne_missing("explained"), ~exceptions.covered())
 
 
 def _described(user: str | None, patient: str | None, first: date | None, last: date | None) -> str:
