@@ -69,8 +69,8 @@ SIGNALS = (
             AND NOT (odd_hours OR {ID_RUN} OR {BORROWED_DESK}) THEN -burst_is_work
             * ({_AS_IN_AUDIT} + CASE WHEN ties > 0 THEN ln(greatest(day_count, 1)) ELSE 0e0 END)
             ELSE 0e0 END""",
-        f"""CASE WHEN own_audit >= burst_is_work THEN 'Many of these were patients of the department, as in an audit'
-            ELSE {say("Some of the user's peers have such spells too")} END""",
+        """CASE WHEN own_audit >= burst_is_work THEN 'Many of these were patients of the department, as in an audit'
+            ELSE 'The user is not alone among their peers in having bursts' END""",
         mitigates=True,
     ),
 )
@@ -156,12 +156,12 @@ def _learn_paces(engine: Engine, period_days: int) -> None:
     """
     period = block("day", period_days)
     usual = "CASE WHEN count(*) > 2 THEN median({0}) ELSE min({0}) END".format
-    others = "(sum(rate) OVER {0} - rate) / nullif(count(*) OVER {0} - 1, 0)".format
+    others = "(sum(rate) OVER (PARTITION BY {0}) - rate) / nullif(count(*) OVER (PARTITION BY {0}) - 1, 0)".format
     engine.step(
         "norm_paces",
         f"""SELECT m, greatest(has_past * total, looks * peer_rate) * {2 * SPELL_DAYS + 1} / {period_days} + 3e-1
                 AS usual_spell, greatest(has_past * peak, looks * peer_rate / days) + 1e-1 AS usual_day
-        FROM (SELECT p.*, coalesce({others("of_team")}, CASE WHEN has_past = 0 THEN {others("of_role")} END,
+        FROM (SELECT p.*, coalesce({others("t.team")}, CASE WHEN has_past = 0 THEN {others("t.role")} END,
                 CASE WHEN has_past = 0 THEN rate END) AS peer_rate
             FROM (SELECT *, total / looks AS rate FROM (
                 SELECT w.m, least(count(*) - 1, 1) AS has_past, avg(w.days) AS days, median(w.looks) AS looks,
@@ -170,8 +170,7 @@ def _learn_paces(engine: Engine, period_days: int) -> None:
                     GROUP BY 1, 2) w
                 LEFT JOIN (SELECT m, {period} AS period, sum(fresh) * 1e0 AS total, max(day_count) * 1e0 AS peak
                     FROM counted GROUP BY 1, 2) d ON d.m = w.m AND d.period = w.period GROUP BY w.m) own
-            ) p JOIN member_teams t ON t.m = p.m
-            WINDOW of_team AS (PARTITION BY t.team), of_role AS (PARTITION BY t.role)) paced""",
+            ) p JOIN member_teams t ON t.m = p.m) paced""",
     )
 
 

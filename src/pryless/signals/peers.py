@@ -140,7 +140,7 @@ def _learn_team_spells(engine: Engine) -> None:
             n / usual AS team_spell_ratio, {surprise("n", "usual", STEADINESS)} AS team_spell_surprise
         FROM (SELECT *, 1 + other_n * greatest(offered / other_offered, looks / other_looks) AS usual FROM (
             SELECT team, period, max(period) OVER () AS latest, {sums} FROM (
-                SELECT *, looks * (sum(n) OVER w - n + 5) / (sum(looks) OVER w - looks + 1) AS offered FROM (
+                SELECT *, looks * (5 - n + sum(n) OVER w) / (1 - looks + sum(looks) OVER w) AS offered FROM (
                     SELECT t.team, w.period, sum(w.looks) AS looks, sum(w.at_home) AS at_home,
                         coalesce(sum(d.n) - max(d.n), 0) * 1e0 AS n
                     FROM periods w JOIN member_teams t ON t.m = w.m LEFT JOIN (
