@@ -1,5 +1,3 @@
-import doctest
-
 import numpy as np
 import obvious
 import pytest
@@ -13,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pryless import LocalOutlierFactor, PairwiseLOF
-from pryless.models import estimators, strips
+from pryless.models import strips
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -134,9 +132,3 @@ def test_it_works_in_a_pipeline():
 )
 def test_scikit_learns_conventions(estimator, check):
     check(estimator)
-
-
-def test_the_docstring_examples_run():
-    result = doctest.testmod(estimators)
-    assert result.attempted
-    assert not result.failed

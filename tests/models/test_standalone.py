@@ -53,7 +53,8 @@ def test_arguments_arrive_whatever_their_layout():
 
     values = np.arange(24, dtype=np.int16).reshape(4, 6)
     for laid_out in (values, values.T, values[::-1, ::2]):
-        assert apply(Line(0.5, -3), laid_out, results := np.empty(laid_out.shape)) == -laid_out.size
+        results = np.empty(laid_out.shape)
+        assert apply(Line(0.5, -3), laid_out, results) == -laid_out.size
         assert_array_equal(results, 0.5 * laid_out - 3)
 
 

@@ -24,6 +24,8 @@ from pryless.store import Store
 
 SQLITE_FILE = "casework.sqlite3"
 SECRET_FILE = "secret.key"
+REDATING = "redating"
+"""The store's note of a change of zone that casework has yet to follow."""
 _APPS_WITH_TABLES = ("casework", "sessions", "axes")
 _VALIDATORS = "django.contrib.auth.password_validation"
 
@@ -91,6 +93,10 @@ def activate(store: Store, overrides: Mapping[str, Any] | None = None) -> None:
     # Django renews a lost connection between requests, which a background thread never has.
     if (connection := connections[DEFAULT_DB_ALIAS]).errors_occurred and not connection.in_atomic_block:
         connection.close_if_unusable_or_obsolete()
+    if owed := store.note(REDATING):
+        from pryless.casework import redating
+
+        redating.complete(store, **owed)
 
 
 def active_store() -> Store:

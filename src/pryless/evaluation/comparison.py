@@ -17,8 +17,8 @@ from pryless.evaluation.ladder import GROUPS_ONLY, Rung, ladder
 from pryless.evaluation.splits import SPLITS, Fold, folds
 from pryless.models.collaborative import train
 from pryless.models.collaborative.inputs import Array
-from pryless.models.compiled import in_threads
 from pryless.models.metrics import METRICS, measure
+from pryless.models.threads import in_threads
 from pryless.progress import Progress, silent
 
 ALL, NEW_USERS, NEW_PATIENTS = "all", "unseen users", "unseen patients"

@@ -8,7 +8,6 @@ import numba
 from numba.core import event
 
 from pryless.models.object_code import announce_compiling
-from pryless.models.threads import in_threads as in_threads
 
 F = TypeVar("F", bound=Callable[..., object])
 

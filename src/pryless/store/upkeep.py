@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import msgspec
@@ -37,13 +37,16 @@ def _rewriting(store: Store) -> Iterator[Change]:
             change.note("analysis", {})  # not None: an analysis is now owed
 
 
-def set_timezone(store: Store, zone: str) -> None:
+def set_timezone(store: Store, zone: str, notes: Mapping[str, object] | None = None) -> None:
+    """`notes` are stored in the same step."""
     if zone == store.settings.timezone:
         return
     if not zone:
         raise Refusal("A time zone can be changed but not removed.")
     with store.lock("settings"), _rewriting(store) as change:
         change.note("settings", msgspec.to_builtins(store.settings.changed({"timezone": zone})))
+        for key, value in (notes or {}).items():
+            change.note(key, value)
         for layout in (ACCESSES, ENCOUNTERS):
             change.clear(layout.table)
             for file in store.files(layout.table):

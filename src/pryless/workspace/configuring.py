@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from pryless.casework import activate, alerts, move, trail
-from pryless.casework.redating import following_days
+from pryless.casework.redating import change_zone
 from pryless.errors import Refusal
-from pryless.store import Store, upkeep
+from pryless.store import Store
 
 
 def configure(store: Store, changes: Mapping[str, object], by: trail.Actor) -> None:
@@ -18,9 +18,7 @@ def configure(store: Store, changes: Mapping[str, object], by: trail.Actor) -> N
     if changed.pop("database", None) is not None:
         move(store, after.database, by)
     if "timezone" in changed:
-        with following_days(store):
-            upkeep.set_timezone(store, after.timezone)
-        activate(store)
+        change_zone(store, after.timezone)
     if changed:
         store.configure(**changed)
         trail.record(by, "settings changed", **changed)

@@ -10,7 +10,7 @@ from pryless.models.collaborative import inputs
 from pryless.models.collaborative.inputs import Array, Category, Frame
 from pryless.models.collaborative.options import Columns, Options
 from pryless.models.collaborative.slots import Levels, Slots
-from pryless.models.compiled import in_threads
+from pryless.models.threads import in_threads
 
 BINS = 8
 FARTHEST = 1e4  # standard deviations; keeps single-precision sums finite

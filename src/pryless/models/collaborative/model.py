@@ -16,7 +16,7 @@ from pryless.models.collaborative.encoding import Encoder, Rows, Table, labelled
 from pryless.models.collaborative.factors import FIRST_SIZE, Factors, check_finite, random_vectors, values_at
 from pryless.models.collaborative.inputs import OFFSET, Array, Frame, as_text
 from pryless.models.collaborative.slots import with_room
-from pryless.models.compiled import in_threads
+from pryless.models.threads import in_threads
 
 CHUNK = 8192  # rows scored at a time, so that their terms stay in the cache
 

@@ -8,7 +8,7 @@ import numpy as np
 from pryless.models.collaborative.descent import losses
 from pryless.models.collaborative.encoding import Encoder, Rows
 from pryless.models.collaborative.factors import Descent, Factors
-from pryless.models.compiled import in_threads
+from pryless.models.threads import in_threads
 
 FOLDS = 5
 FEWEST_ROWS = 30  # to hold any out

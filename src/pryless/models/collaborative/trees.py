@@ -8,7 +8,8 @@ import numpy as np
 
 from pryless.models.collaborative.descent import losses
 from pryless.models.collaborative.inputs import Array
-from pryless.models.compiled import in_threads, kernel
+from pryless.models.compiled import kernel
+from pryless.models.threads import in_threads
 
 MOST_TREES = 100
 ROUND = 10  # trees between looks at the held-out rows
