@@ -35,7 +35,7 @@ _OWN = "coalesce(s.patient = q.patient, FALSE)"
 # Systems spell one postcode with and without its leading zeros or its last digits, so only a clear difference counts.
 _POSTCODES = [f"trim(LEADING '0' FROM {row}.postcode_key)" for row in "sq"]
 _NEAR = "coalesce(instr({0}, {1}) = 1 OR instr({1}, {0}) = 1, TRUE)".format(*_POSTCODES)
-_HOME = f"coalesce(s.address_key = q.address_key AND {_NEAR}, FALSE)"
+_HOME = f"(CASE WHEN s.address_key = q.address_key THEN {_NEAR} ELSE FALSE END)"
 _AWAY = f"NOT {_OWN} AND NOT {_HOME}"
 TIES = (
     Tie("own_record", 0.4, _OWN, "'The user opened their own record'", "patients listed as the user"),

@@ -4,10 +4,11 @@ The caller names the accesses to read: `patient_side` holds all that bear on the
 and `user_side` all that bear on their users.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
 from pryless.signals import (
+    BASE,
     MARKS,
     OF_MANY,
     OF_ONE,
@@ -28,7 +29,7 @@ from pryless.signals import (
     strangers,
     teams,
 )
-from pryless.signals.signal import Site, say
+from pryless.signals.signal import Signal, Site, say
 from pryless.store import Engine
 from pryless.triage.tables import PLAIN_COLUMNS
 
@@ -57,24 +58,29 @@ def _through(table: str, *families: Callable[[str], str]) -> str:
     return reduce(lambda sql, facts: facts(f"({sql})"), families, f"SELECT * FROM {table}")
 
 
+def _told(signals: Iterable[Signal], *, against: bool = True) -> str:
+    """The sentences of those signals that weigh enough against the user, or for them. NULL if there are none."""
+    sentences = []
+    for signal in signals:
+        least = 0 if signal.name == "care" else WORTH_TELLING
+        weighty = f"{signal.name} >= {least}e0" if against else f"{signal.name} < -{least}e0"
+        if against and signal.echoes:
+            weighty += f" AND {signal.echoes} < {WORTH_TELLING}e0"
+        sentences.append(f"CASE WHEN {weighty} THEN {signal.sentence} END")
+    return f"nullif(concat_ws('. ', {', '.join(sentences)}), '')"
+
+
 def _reasons() -> str:
     """The weighty sentences in one line. Among many patients a tie is incidental, so the pattern then comes first."""
-    of_one = " + ".join(dict.fromkeys((*(tie.name for tie in relation.TIES), *OF_ONE)))
-    leading, against, in_favour = [], [], []
-    for signal in (signal for signal in SIGNALS if signal.family != "base"):
-        least = 0 if signal.name == "care" else WORTH_TELLING
-        told = f"{signal.name} >= {least}e0"
-        if signal.echoes:
-            told += f" AND {signal.echoes} < {WORTH_TELLING}e0"
-        if signal.name in OF_MANY:
-            first = f"greatest({', '.join(OF_MANY)}) > least({of_one}, 3e0)"
-            leading.append(f"CASE WHEN {told} AND {first} THEN {signal.sentence} END")
-            told += f" AND NOT {first}"
-        against.append(f"CASE WHEN {told} THEN {signal.sentence} END")
-        if signal.mitigates:
-            in_favour.append(f"CASE WHEN {signal.name} < -{least}e0 THEN {signal.sentence} END")
-    return f"""concat_ws('. In their favour: ', nullif(concat_ws('. ', {", ".join(leading + against)}), ''),
-        nullif(concat_ws('. ', {", ".join(in_favour)}), ''))"""
+    ties = {tie.name for tie in relation.TIES}
+    one = [signal for signal in SIGNALS if signal.name in ties or signal.name in OF_ONE]
+    many = [signal for signal in SIGNALS if signal.name in OF_MANY]
+    rest = [signal for signal in SIGNALS if signal not in (*one, *many, BASE)]
+    incidental = f"greatest({', '.join(OF_MANY)}) > least({' + '.join(signal.name for signal in one)}, 3e0)"
+    against = f"""concat_ws('. ', CASE WHEN NOT {incidental} THEN {_told(one)} END, {_told(many)},
+        CASE WHEN {incidental} THEN {_told(one)} END, {_told(rest)})"""
+    in_favour = _told((signal for signal in SIGNALS if signal.mitigates), against=False)
+    return f"concat_ws('. In their favour: ', nullif({against}, ''), {in_favour})"
 
 
 def learn_site(engine: Engine, last_day: int) -> Site:
