@@ -20,6 +20,7 @@ from pryless.casework.status import LOOK, Status, decisions, settle
 from pryless.casework.trail import Actor, name_of
 from pryless.errors import Refusal
 from pryless.store.times import date_of
+from pryless.triage import Guidance
 
 _KEYS = {
     "access": pl.Int64,
@@ -194,7 +195,8 @@ def _by_staff(**which: Any) -> pl.DataFrame:
 
 def _not_explained(accesses: pl.DataFrame) -> pl.DataFrame:
     """The ranking applies exceptions only to the riskier looks, so the standing alone doesn't show them all."""
-    return accesses.filter(pl.col("standing").ne_missing("explained"), ~exceptions.covered())
+    allowed = Guidance(exceptions=exceptions.frame()).exception_reason()
+    return accesses.filter(pl.col("standing").ne_missing("explained"), allowed.is_null())
 
 
 def _described(user: str | None, patient: str | None, first: date | None, last: date | None) -> str:

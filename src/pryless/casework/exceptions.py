@@ -84,23 +84,6 @@ def frame() -> pl.DataFrame:
     return pl.DataFrame(rows, _FRAME, orient="row")
 
 
-def covered() -> pl.Expr:
-    """Whether an exception covers an access, given its user, patient, day and the user's department."""
-    each = [
-        pl.all_horizontal(
-            pl.col("day").is_between(e["first_day"], e["last_day"]),
-            *(pl.col(kind) == e[kind] for kind in ("user", "patient") if e[kind]),
-            _plain(pl.col("department")) == _plain(pl.lit(e["department"])) if e["department"] else True,
-        )
-        for e in frame().iter_rows(named=True)
-    ]
-    return pl.any_horizontal(False, *each).fill_null(False)
-
-
-def _plain(department: pl.Expr) -> pl.Expr:
-    return department.str.replace_all(r"[^\pL\pN]", "").str.to_lowercase()
-
-
 def _as_in_feed(department: str) -> str:
     sql = "SELECT min(department) FROM staff WHERE lower(trim(department)) = lower($name)"
     return active_store().query(sql, name=department).item() or department

@@ -36,7 +36,6 @@ def rerank(store: Store, guidance: Guidance | None = None) -> None:
 
 
 def _candidates(engine: Engine, guidance: Guidance) -> pl.DataFrame:
-    engine.put("exceptions", guidance.exceptions)
     engine.put("watched", guidance.watched)
     engine.put("ruled", guidance.verdicts)
     engine.step(
@@ -51,16 +50,11 @@ def _candidates(engine: Engine, guidance: Guidance) -> pl.DataFrame:
         WHERE l.logit > {FLOOR} OR u.id IS NOT NULL OR p.id IS NOT NULL OR v.improper IS NOT NULL
         ORDER BY l.logit DESC, l.user, l.patient, l.day LIMIT {MOST_RANKED}""",
     )
-    same = "lower(regexp_replace({}, '[^\\pL\\pN]', '', 'g'))".format
-    return engine.frame(f"""
-        SELECT c.*, x.reason AS exception_reason FROM candidates c LEFT JOIN (
-            SELECT c.user, c.patient, c.day, min(coalesce(e.reason, '')) AS reason FROM candidates c
-            LEFT JOIN staff s ON s.user = c.user AND c.day BETWEEN s.from_day AND s.to_day
-            JOIN exceptions e ON c.day BETWEEN coalesce(e.first_day, c.day) AND coalesce(e.last_day, c.day)
-                AND coalesce(e.user = c.user, TRUE) AND coalesce(e.patient = c.patient, TRUE)
-                AND (e.department IS NULL OR {same("e.department")} = {same("s.department")})
-            GROUP BY c.user, c.patient, c.day) x USING (user, patient, day)
+    looks = engine.frame("""
+        SELECT c.*, s.department FROM candidates c
+        LEFT JOIN staff s ON s.user = c.user AND c.day BETWEEN s.from_day AND s.to_day
         ORDER BY c.user, c.patient, c.day""")
+    return looks.with_columns(exception_reason=guidance.exception_reason()).drop("department")
 
 
 def _softplus(x: pl.Expr) -> pl.Expr:
