@@ -14,7 +14,7 @@ import logging, sys
 import numpy as np
 from pryless.models.features import describe
 logging.basicConfig(level="INFO")
-print(describe([(np.zeros(3, np.uint32), 1)], np.array([1.0, 2.0, 6.0]))[0][0, 1], "numba" in sys.modules)
+print(describe(np.zeros(3, "u4"), 1, np.arange(3), np.array([1.0, 2.0, 6.0]))[0, 1], "numba" in sys.modules)
 """
 
 

@@ -6,24 +6,28 @@ from typing import cast
 import polars as pl
 
 from pryless.models.features import describe
+from pryless.models.threads import in_threads
 from pryless.settings import FEATURES
 
 
 def feature_tables(ids: Sequence[pl.Series], values: pl.Series, counts: pl.Series | None = None) -> list[pl.DataFrame]:
     """For each column of IDs, text or categorical, a row of features for each ID. A null isn't an ID."""
-    coded = [column if isinstance(column.dtype, pl.Categorical) else column.cast(own_categories()) for column in ids]
-    names = [cast(pl.Categorical, column.dtype).categories.to_series() for column in coded]
-    groupings = [
-        (column.to_physical().fill_null(len(known)).to_numpy(), len(known))
-        for column, known in zip(coded, names, strict=True)
-    ]
-    tables = describe(groupings, values.cast(pl.Float64).to_numpy(), None if counts is None else counts.to_numpy())
-    return [
-        pl.DataFrame(dict(zip(FEATURES, table.T, strict=True)), nan_to_null=True)
-        .select(known.alias("id"), pl.col("frequency").cast(pl.Int64), *FEATURES[1:])
-        .filter(pl.col("frequency") > 0)
-        for table, known in zip(tables, names, strict=True)
-    ]
+    levels = values.drop_nulls().unique().sort()
+    places = pl.int_range(len(levels), dtype=pl.UInt32, eager=True)
+    ranks = values.replace_strict(levels, places, default=len(levels), return_dtype=pl.UInt32).to_numpy()
+    sample = ranks, levels.cast(pl.Float64).to_numpy(), None if counts is None else counts.to_numpy()
+
+    def features_of(column: pl.Series) -> pl.DataFrame:
+        coded = column if isinstance(column.dtype, pl.Categorical) else column.cast(own_categories())
+        names = cast(pl.Categorical, coded.dtype).categories.to_series()
+        table = describe(coded.to_physical().fill_null(len(names)).to_numpy(), len(names), *sample)
+        return (
+            pl.DataFrame(dict(zip(FEATURES, table.T, strict=True)), nan_to_null=True)
+            .select(names.alias("id"), pl.col("frequency").cast(pl.Int64), *FEATURES[1:])
+            .filter(pl.col("frequency") > 0)
+        )
+
+    return in_threads(features_of, ids)
 
 
 def own_categories() -> pl.Categorical:

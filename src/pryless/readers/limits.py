@@ -6,7 +6,7 @@ MESSAGE_BYTES = 16 << 20
 SYSLOG_BYTES = 4 << 20
 # A Bundle of events with extensions is about 12 levels deep.
 NESTING = 100
-ROW_BYTES = 16 << 20
+ROW_BYTES = 8 << 20
 COLUMNS = 2000
 TITLE_LINES = 30
 ARCHIVE_FILES = 1_000_000

@@ -1,10 +1,11 @@
 """From any format's text to typed records, with every row either kept or accounted for."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -74,8 +75,8 @@ def _records(
     timed = {name: mapping[name] for name in fields if name in mapping and fields[name].type in ("time", "date")}
     spellings = Spellings(source.name, timed, reading, lambda: map(named, read_text(source, reading)))
     rows_before, batches_before = tally.rows, len(tally.unreadable)
-    for batch in chain([first], batches):
-        records, problems = typed(named(batch), fields, mapping, spellings, source.decimal_mark)
+    for batch, text in _one_ahead(named, chain([first], batches)):
+        records, problems = typed(text, fields, mapping, spellings, source.decimal_mark)
         if PROBLEM in batch.columns:
             problems.insert(0, batch[PROBLEM])
         records = sorting.kept(records, problems, batch, source.name, reading.kind, tally)
@@ -89,6 +90,16 @@ def _records(
         _, row, reason, _ = unreadable[0].row(0)
         remedy = " Check the columns (--map) and the spelling of times (--time-format)." * reason.startswith("column")
         raise Refusal(f"{source.name}: {count:,} of {rows:,} rows can't be read. In row {row}, {reason}.{remedy}")
+
+
+def _one_ahead(
+    function: Callable[[pl.DataFrame], pl.DataFrame], batches: Iterator[pl.DataFrame]
+) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """Each batch with its result, which another thread works out while the caller has the batch before."""
+    with ThreadPoolExecutor(1) as worker:
+        begun = ((batch, worker.submit(function, batch)) for batch in batches)
+        for (batch, result), _ in pairwise(chain(begun, [None])):
+            yield batch, result.result()
 
 
 def _pass_over(source: Source, group: Group, refusal: OtherKind, kind: str) -> None:
