@@ -36,6 +36,7 @@ docs: .venv/dev
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/dev: .venv/base

@@ -14,7 +14,7 @@ def feature_tables(ids: Sequence[pl.Series], values: pl.Series, counts: pl.Serie
     """For each column of IDs, text or categorical, a row of features for each ID. A null isn't an ID."""
     levels = values.drop_nulls().unique().sort()
     places = pl.int_range(len(levels), dtype=pl.UInt32, eager=True)
-    ranks = values.replace_strict(levels, places, default=len(levels), return_dtype=pl.UInt32).to_numpy()
+    ranks = values.replace_strict(levels, places).cast(pl.UInt32).fill_null(len(levels)).to_numpy()
     sample = ranks, levels.cast(pl.Float64).to_numpy(), None if counts is None else counts.to_numpy()
 
     def features_of(column: pl.Series) -> pl.DataFrame:

@@ -73,9 +73,11 @@ def _read(written: pl.Series, field: Field, column: str, spellings: Spellings, d
         return [seconds.zip_with(written.str.contains(":", literal=True), seconds * unit) if unit else seconds]
     if field.type in ("flag", "verdict"):
         return [values.flag(written) if field.type == "flag" else values.improper(written)]
+    if field.type == "date":  # few are distinct, so each is read once
+        coded = written.cast(kind := pl.Categorical(pl.Categories.random()))
+        wall, _ = spellings.read(written.name, kind.categories.to_series())
+        return [(wall // DAY_MS).cast(pl.Int32).gather(coded.to_physical())]
     wall, offset = spellings.read(written.name, written)
-    if field.type == "date":
-        return [(wall // DAY_MS).cast(pl.Int32)]
     return [wall.set(~wall.is_between(_EARLIEST_MS, _LATEST_MS), None) if field.required else wall, offset]
 
 

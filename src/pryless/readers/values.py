@@ -64,9 +64,12 @@ def improper(text: pl.Series) -> pl.Series:
 
 
 def _looked_up(text: pl.Series, words: dict[str, bool]) -> pl.Series:
-    written = text.drop_nulls().unique()
-    meanings = {each: words.get(unicodedata.normalize("NFKC", each).lower().rstrip(".")) for each in written}
-    return text.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    written = text.unique().drop_nulls()
+    meanings = pl.Series(
+        [words.get(unicodedata.normalize("NFKC", each).lower().rstrip(".")) for each in written], dtype=pl.Boolean
+    )
+    yes, no = (text.is_in(written.filter(meanings == meaning).implode()) for meaning in (True, False))
+    return yes.set(~(yes | no), None)
 
 
 def refused(outcome: pl.Expr) -> pl.Expr:
