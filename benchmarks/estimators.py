@@ -63,17 +63,16 @@ class PooledLightFM:
 
 
 def collaborative_filters():
-    print(f"{'filter, ms':<16}{'rows':>10}{'groups':>8}{'pryless':>10}{'LightFM':>10}{'ratio':>8}")
+    """`alike` is LightFM's own model. The default also tunes itself, and adds pairs of groups, histories and trees."""
+    print(f"{'filter, ms':<16}{'rows':>10}{'groups':>8}{'LightFM':>10}{'alike':>10}{'':8}{'default':>10}")
     for rows in (1_000, 300_000):
         for levels in ((), (5, 8, 12, 20, 30, 40, 60, 90, 150, 300)):
             table = simulate(8, rows, rows // 20, rows // 10, 0.1, user_groups=levels, patient_groups=levels, latent=1)
-            frame, groups = (
-                table.frame.to_pandas(),
-                {side: table.columns[side] for side in ("user_groups", "patient_groups")},
-            )
-            models = CollaborativeFilter(**groups, n_factors=16, n_epochs=10, n_jobs=THREADS), PooledLightFM(**groups)
+            frame = table.frame.to_pandas()
+            groups = {side: table.columns[side] for side in ("user_groups", "patient_groups")}
+            ours = partial(CollaborativeFilter, **groups, n_factors=16, n_epochs=10, n_jobs=THREADS)
+            models = PooledLightFM(**groups), ours(plain=True, group_pairs=False, shrinkage=1), ours()
             for job, given in (("fit", (frame, table.y)), ("predict_proba", (frame,))):
-                ours, theirs = (settled_ms(partial(getattr(model, job), *given)) for model in models)
-                print(
-                    f"{job:<16}{rows:10,}{2 * len(levels):8}{ours:10.1f}{theirs:10.1f}{theirs / ours:7.1f}x", flush=True
-                )
+                theirs, *own = (settled_ms(partial(getattr(model, job), *given)) for model in models)
+                cells = "".join(f"{each:10.1f}{theirs / each:7.1f}x" for each in own)
+                print(f"{job:<16}{rows:10,}{2 * len(levels):8}{theirs:10.1f}{cells}", flush=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pryless.models.compiled import inlined, kernel
 from pryless.models.neighbours import Floats
-from pryless.models.standalone import helper, standalone
 
 Codes = NDArray[np.uint32]
 Keys = NDArray[np.int64]
@@ -34,13 +34,13 @@ def describe(codes: Codes, size: int, ranks: Codes, levels: Floats, counts: Coun
     return features
 
 
-@helper
+@inlined
 def _before(reached: Counts, row: int) -> int:
     """How many values the rows before this one stand for."""
-    return reached[row] if len(reached) else row  # type: ignore[no-any-return]
+    return reached[row] if len(reached) else row
 
 
-@helper
+@inlined
 def _value(keys: Keys, reached: Counts, levels: Floats, first: int, end: int, place: int) -> float:
     """The value at a place in the sorted sample of the rows `first` to `end`, counted from 0."""
     if len(reached):
@@ -48,7 +48,7 @@ def _value(keys: Keys, reached: Counts, levels: Floats, first: int, end: int, pl
     return float(levels[keys[first + place] & _RANK])
 
 
-@helper
+@inlined
 def _run_end(keys: Keys, row: int) -> int:
     end = row + 1
     while end < len(keys) and keys[np.uint64(end)] == keys[np.uint64(row)]:
@@ -56,7 +56,7 @@ def _run_end(keys: Keys, row: int) -> int:
     return end
 
 
-@standalone
+@kernel
 def _describe(keys: Keys, reached: Counts, levels: Floats, features: Floats) -> None:
     """Runs of equal values are summed as one, so the result is the same however they were counted."""
     row = 0

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pryless.models.compiled import inlined
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods
-from pryless.models.standalone import helper
 
 
 class Outlierness(NamedTuple):
@@ -16,7 +16,7 @@ class Outlierness(NamedTuple):
     """The distance to the k-th neighbour."""
 
 
-@helper
+@inlined
 def densities(found: Neighbourhoods, own_weight: Ints, weight: Ints, radius: Floats, density: Floats) -> None:
     """Fill `density` from the `weight` and `radius` of each point's neighbours. Its own copies are neighbours too."""
     for point in range(len(own_weight)):
@@ -29,7 +29,7 @@ def densities(found: Neighbourhoods, own_weight: Ints, weight: Ints, radius: Flo
         density[point] = size / reach
 
 
-@helper
+@inlined
 def factors(
     found: Neighbourhoods, own_weight: Ints, own_density: Floats, weight: Ints, density: Floats, score: Floats
 ) -> None:

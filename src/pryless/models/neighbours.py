@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pryless.models.standalone import helper
+from pryless.models.compiled import inlined
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
 TIE = (1 + 1e-9) ** 2
 """A point within a relative 1e-9 of the k-distance is tied with it."""
+_MANY = 32
 
 
 class Neighbourhoods(NamedTuple):
@@ -40,7 +41,7 @@ def room_for(points: int, members: int, k: int) -> Neighbourhoods:
     )
 
 
-@helper
+@inlined
 def begin(found: Neighbourhoods, k: int, copies: int) -> float:
     """Start on a point, and return how far its neighbours can be."""
     for slot in range(k):
@@ -48,18 +49,26 @@ def begin(found: Neighbourhoods, k: int, copies: int) -> float:
     return 0.0 if copies >= k else np.inf
 
 
-@helper
+@inlined
 def offer(found: Neighbourhoods, k: int, end: int, other: int, squared: float, weight: int) -> float:
     """Note a candidate at `end`, and return how far a neighbour can now be."""
-    best, shift = found.best, np.uint64(min(weight, k))
+    best = found.best
     found.member[np.uint64(end)], found.distance[np.uint64(end)] = other, squared
-    for step in range(k):
-        slot = np.uint64(2 * k - 1 - step)
-        best[slot] = min(best[slot], max(squared, best[slot - shift]))
+    if k >= _MANY and weight == 1:  # with a constant shift, LLVM uses vector instructions
+        _insert(best, k, squared, np.uint64(1))
+    else:
+        _insert(best, k, squared, np.uint64(min(weight, k)))
     return float(best[np.uint64(2 * k - 1)] * TIE)
 
 
-@helper
+@inlined
+def _insert(best: Floats, k: int, squared: float, shift: np.uint64) -> None:
+    for step in range(k):
+        slot = np.uint64(2 * k - 1 - step)
+        best[slot] = min(best[slot], max(squared, best[slot - shift]))
+
+
+@inlined
 def settle(found: Neighbourhoods, k: int, point: int, first: int, end: int) -> int:
     """Keep the point's candidates that turned out to be neighbours, and return where they end."""
     radius, start, member, distance, best = found
@@ -72,7 +81,7 @@ def settle(found: Neighbourhoods, k: int, point: int, first: int, end: int) -> i
     return np.int64(kept)  # type: ignore[return-value]
 
 
-@helper
+@inlined
 def take_roots(found: Neighbourhoods, points: int, end: int) -> None:
     for squares in (found.radius[:points], found.distance[:end]):
         for place in range(len(squares)):

@@ -1,4 +1,4 @@
-"""The object code of standalone kernels: numba compiles it, a folder keeps it, and llvmlite links it."""
+"""The object code of kernels: numba compiles it, a folder keeps it, and llvmlite links it."""
 
 import ctypes
 import logging
@@ -25,15 +25,15 @@ _PROCESSOR = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 _linker = llvm.create_lljit_compiler(suppress_errors=True)
 
 
-def load(kernel: Any, helpers: list[Callable[..., object]], arguments: tuple[object, ...], version: bytes) -> Any:
+def load(kernel: Any, inlined: list[Callable[..., object]], arguments: tuple[object, ...], version: bytes) -> Any:
     """The kernel as a C function of arguments like these, packed. `version` must change whenever its code could."""
     folder = _cache_folder()
     name = f"{kernel.__name__}-{blake2b(version + repr(_PROCESSOR).encode(), digest_size=12).hexdigest()}.o"
     if folder:
         with suppress(OSError, RuntimeError):  # missing or damaged
             return _linked((folder / name).read_bytes())
-    announce_compiling()
-    code = _compiled(kernel, helpers, arguments)
+    _announce_compiling()
+    code = _compiled(kernel, inlined, arguments)
     if folder:
         with suppress(OSError):  # a full disk costs only another compilation
             (draft := folder / f"{name}.{os.getpid()}").write_bytes(code)
@@ -42,13 +42,13 @@ def load(kernel: Any, helpers: list[Callable[..., object]], arguments: tuple[obj
 
 
 @cache
-def announce_compiling() -> None:
+def _announce_compiling() -> None:
     later = "so is every run, until NUMBA_CACHE_DIR names a writable folder"
     log.info(f"Compiling for this machine. This run is slower; {'later ones are not' if _cache_folder() else later}.")
 
 
 def _cache_folder() -> Path | None:
-    """The first that is writable of those that numba's own cache tries."""
+    """The first that is writable."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     for folder in (os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__", home / "pryless"):
         with suppress(OSError):
@@ -59,12 +59,12 @@ def _cache_folder() -> Path | None:
     return None
 
 
-def _compiled(kernel: Any, helpers: list[Callable[..., object]], arguments: tuple[object, ...]) -> bytes:
+def _compiled(kernel: Any, inlined: list[Callable[..., object]], arguments: tuple[object, ...]) -> bytes:
     import numba
     from numba.extending import register_jitable
 
-    while helpers:
-        register_jitable(forceinline=True, **_OPTIONS)(helpers.pop())
+    while inlined:
+        register_jitable(forceinline=True, **_OPTIONS)(inlined.pop())
     signature = (numba.types.CPointer(numba.typeof(arguments)),)
     entry = numba.njit(signature, **_OPTIONS)(lambda packed: kernel(*packed[0]))
     module = llvm.parse_assembly(entry.inspect_llvm(signature))

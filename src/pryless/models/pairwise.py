@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pryless.models.compiled import kernel
 from pryless.models.lof import Outlierness, densities, factors
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods, room_for
-from pryless.models.standalone import standalone
 from pryless.models.strips import Plane, Ranked, empty_plane, lay_out, rank_columns, search_strips
 from pryless.models.threads import in_threads
 
@@ -61,7 +61,7 @@ def weighted_pairs(columns: int, weights: Sequence[float] | None) -> tuple[list[
     return pairs, np.array([each[first] * each[second] for first, second in pairs])
 
 
-@standalone
+@kernel
 def _score(
     ranked: Ranked, pairs: Ints, shares: Floats, first: int, k: int, plane: Plane, found: Neighbourhoods,
     sums: Floats, by_pair: NDArray[np.float32],
@@ -70,7 +70,7 @@ def _score(
     for pair in range(first, len(pairs), TASKS):
         x, y = pairs[pair, 0], pairs[pair, 1]
         # Strips can't part equal values, but the sweep along y can't skip them: the coarser column is x.
-        x, y = (x, y) if ranked.count[x] <= ranked.count[y] else (y, x)
+        x, y = (x, y) if ranked.level_count[x] <= ranked.level_count[y] else (y, x)
         strips = lay_out(ranked, x, y, plane)
         if not search_strips(plane, strips, k, found):
             return pair

@@ -4,20 +4,19 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from pryless.models.compiled import kernel
 from pryless.models.lof import Outlierness, densities, factors
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods, room_for
 from pryless.models.screen import Screen
-from pryless.models.standalone import standalone
-from pryless.models.threads import in_threads
+from pryless.models.threads import in_threads, one_blas_thread
 from pryless.models.tree import LEAF, Tree, build_tree
 
 QUERIES_A_TASK = 2048
 SCREENED_PAIRS = 1 << 20
 TREE_COLUMNS = 8
 
-_densities, _factors = standalone(densities), standalone(factors)
+_densities, _factors = kernel(densities), kernel(factors)
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class Reference:
             return rows, found
 
         step = QUERIES_A_TASK if self.tree else max(SCREENED_PAIRS // len(self.points), 16)
-        with nullcontext() if self.tree else threadpool_limits(1, "blas"):  # each of our threads multiplies by itself
+        with nullcontext() if self.tree else one_blas_thread():  # each of our threads multiplies by itself
             return in_threads(search, [slice(first, first + step) for first in range(0, len(queries), step)], n_jobs)
 
     def _fill(self, parts: list[tuple[slice, Neighbourhoods]], own_weight: Ints, result: Outlierness) -> None:

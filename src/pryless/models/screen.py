@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pryless.models.compiled import kernel
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods, begin, offer, settle, take_roots
-from pryless.models.standalone import standalone
 
 Singles = NDArray[np.float32]
 
@@ -41,7 +41,7 @@ class Screen:
         )
 
 
-@standalone
+@kernel
 def _search(
     floors: Singles, lowest: Singles, likely: Floats, slack: Floats, unit: float, points: Floats, weight: Ints,
     queries: Floats, selves: Ints, k: int, found: Neighbourhoods,

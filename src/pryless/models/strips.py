@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pryless.models.compiled import inlined, kernel
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods, begin, offer, settle, take_roots
-from pryless.models.standalone import helper, standalone
 from pryless.models.threads import in_threads
 
 STRIP = 2.0
@@ -16,7 +16,7 @@ STRIP = 2.0
 class Ranked(NamedTuple):
     """Columns as the ranks of their distinct values, which are called levels. Each array has a row for a column."""
 
-    count: Ints
+    level_count: Ints
     levels: Floats
     rank: Ints
     order: Ints
@@ -56,7 +56,7 @@ def empty_plane(size: int, k: int) -> Plane:
     return Plane(int(STRIP * np.sqrt(size * k)), x, y, weight, which[:size], strips, *scratch)
 
 
-@standalone
+@kernel
 def _rank(values: Floats, order: NDArray[np.intp], ranked: Ranked, column: int) -> None:
     level, last = -1, np.nan
     for place in range(len(order)):
@@ -68,24 +68,24 @@ def _rank(values: Floats, order: NDArray[np.intp], ranked: Ranked, column: int) 
             level,
             row,
         )
-    ranked.count[column], ranked.first[column, level + 1] = level + 1, len(order)
+    ranked.level_count[column], ranked.first[column, level + 1] = level + 1, len(order)
 
 
-@helper
+@inlined
 def lay_out(ranked: Ranked, x: int, y: int, plane: Plane) -> int:
     """Merge identical points, put them in order of strip, y and x by counting sorts, and return how many strips."""
     size, strips = len(plane.x), plane.strips
     x_rank, x_first, y_rank = ranked.rank[x], ranked.first[x], ranked.rank[y]
     strip_of, place, by_y, by_strip = plane.ints[0], plane.ints[1], plane.ints[2], plane.ints[3]
     count = strips[0] = 0
-    for level in range(ranked.count[x]):
+    for level in range(ranked.level_count[x]):
         if level and x_first[level + 1] - strips[count] > plane.strip_size:
             count += 1
             strips[count] = x_first[level]
         strip_of[level] = count
     count += 1
 
-    for level in range(ranked.count[y]):
+    for level in range(ranked.level_count[y]):
         place[level] = ranked.first[y, level]
     for row in ranked.order[x, :size]:
         rank = np.uint32(y_rank[np.uint32(row)])
@@ -113,7 +113,7 @@ def lay_out(ranked: Ranked, x: int, y: int, plane: Plane) -> int:
     return count
 
 
-@helper
+@inlined
 def search_strips(plane: Plane, count: int, k: int, found: Neighbourhoods) -> bool:
     """False if `found` has too little room."""
     x, y, weight, strips = plane.x, plane.y, plane.weight, plane.strips

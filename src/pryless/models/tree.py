@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pryless.models.compiled import inlined, kernel
 from pryless.models.neighbours import Floats, Ints, Neighbourhoods, begin, offer, settle, take_roots
-from pryless.models.standalone import helper, standalone
 
 LEAF = 32
 _DEPTH = 64
@@ -44,7 +44,7 @@ def build_tree(points: Floats) -> Tree:
     return tree
 
 
-@standalone
+@kernel
 def _build(points: Floats, tree: Tree, keys: Floats) -> None:
     order, first, last, leaves, low, high = tree
     leaf_count, columns = len(leaves), points.shape[1]
@@ -67,7 +67,7 @@ def _build(points: Floats, tree: Tree, keys: Floats) -> None:
             first[2 * node + 1], last[2 * node + 1] = middle, last[node]
 
 
-@helper
+@inlined
 def _select(keys: Floats, order: Ints, first: int, last: int, middle: int) -> None:
     """Hoare's selection: afterwards no key before `middle` is larger than one after it."""
     while first < last:
@@ -83,7 +83,7 @@ def _select(keys: Floats, order: Ints, first: int, last: int, middle: int) -> No
         first, last = (left if right < middle else first), (right if middle < left else last)
 
 
-@helper
+@inlined
 def _gap(low: Floats, high: Floats, node: int, query: Floats) -> float:
     squared = 0.0
     for column in range(len(query)):
@@ -91,7 +91,7 @@ def _gap(low: Floats, high: Floats, node: int, query: Floats) -> float:
     return squared
 
 
-@standalone
+@kernel
 def _search(
     tree: Tree, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods,
     measured: Floats, waiting: Ints, gaps: Floats,

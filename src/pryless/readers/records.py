@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
 
 import polars as pl
 
@@ -75,7 +74,7 @@ def _records(
     timed = {name: mapping[name] for name in fields if name in mapping and fields[name].type in ("time", "date")}
     spellings = Spellings(source.name, timed, reading, lambda: map(named, read_text(source, reading)))
     rows_before, batches_before = tally.rows, len(tally.unreadable)
-    for batch, text in _one_ahead(named, chain([first], batches)):
+    for batch, text in _one_ahead(named, first, batches):
         records, problems = typed(text, fields, mapping, spellings, source.decimal_mark)
         if PROBLEM in batch.columns:
             problems.insert(0, batch[PROBLEM])
@@ -93,13 +92,16 @@ def _records(
 
 
 def _one_ahead(
-    function: Callable[[pl.DataFrame], pl.DataFrame], batches: Iterator[pl.DataFrame]
+    function: Callable[[pl.DataFrame], pl.DataFrame], batch: pl.DataFrame, rest: Iterator[pl.DataFrame]
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """Each batch with its result, which another thread works out while the caller has the batch before."""
+    result = function(batch)
     with ThreadPoolExecutor(1) as worker:
-        begun = ((batch, worker.submit(function, batch)) for batch in batches)
-        for (batch, result), _ in pairwise(chain(begun, [None])):
-            yield batch, result.result()
+        for following in rest:
+            coming = worker.submit(function, following)
+            yield batch, result
+            batch, result = following, coming.result()
+    yield batch, result
 
 
 def _pass_over(source: Source, group: Group, refusal: OtherKind, kind: str) -> None:

@@ -4,11 +4,8 @@ Every input is scored out of fold, so a term counts for what it adds on rows tha
 """
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from pryless.models.collaborative.bends import Curve, Slopes, sloped_families, sloped_feature
 from pryless.models.collaborative.descent import PRECISION, VALUE
@@ -20,6 +17,7 @@ from pryless.models.collaborative.ridge import ridge
 from pryless.models.collaborative.search import Search
 from pryless.models.collaborative.slots import with_room
 from pryless.models.collaborative.trees import NO_FOREST, Forest, grow
+from pryless.models.threads import one_blas_thread
 
 FEWEST_OF_A_CLASS = 15
 FEWEST_FOR_TREES = 40
@@ -142,17 +140,12 @@ def _weigh(
     means = columns.mean(axis=0, dtype=float) * centred
     means[0] = 0  # the intercept's
     columns -= means.astype(np.float32)
-    with _libraries().limit(limits=1, user_api="blas"):  # sums that are split over threads differ in their last bits
+    with one_blas_thread():  # sums that are split over threads differ in their last bits
         fitted = ridge(columns, np.repeat(np.arange(len(blocks)), widths), floors, start, targets, noise)
         logits = start + columns @ fitted.astype(np.float32)
     check_finite(fitted)
     edges = np.cumsum(widths)[:-1]
     return np.split(fitted, edges), np.split(means, edges), logits
-
-
-@cache
-def _libraries() -> Any:
-    return ThreadpoolController()
 
 
 def tree_width(encoder: Encoder, history: History) -> int:

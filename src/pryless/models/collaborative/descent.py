@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from pryless.models.collaborative import lanes
 from pryless.models.collaborative.inputs import LABEL, OFFSET, WEIGHT, Array
-from pryless.models.collaborative.lanes import AHEAD, LANES, load, prefetch, repeated, store, total
+from pryless.models.collaborative.lanes import AHEAD, LANES
 from pryless.models.compiled import inlined, kernel
 
 VALUE, PRECISION = range(2)
@@ -28,13 +29,17 @@ def slopes(logit: float, label: float, noise: Any) -> tuple[float, float]:
     return (chance - label) * share, spread * share
 
 
-@kernel
 def all_slopes(logits: Array, targets: Array, noise: float) -> tuple[Array, Array]:
-    gradient, curvature = np.empty(len(logits), np.float32), np.empty(len(logits), np.float32)
+    gradient, curvature = np.empty((2, len(logits)), np.float32)
+    _all_slopes(logits, targets, noise, gradient, curvature)
+    return gradient, curvature
+
+
+@kernel
+def _all_slopes(logits: Array, targets: Array, noise: float, gradient: Array, curvature: Array) -> None:
     for row in range(len(logits)):
         slope, bend = slopes(logits[row] + targets[row, OFFSET], targets[row, LABEL], noise)
         gradient[row], curvature[row] = slope * targets[row, WEIGHT], bend * targets[row, WEIGHT]
-    return gradient, curvature
 
 
 def losses(logits: Array, targets: Array, noise: float) -> Array:
@@ -47,9 +52,9 @@ def losses(logits: Array, targets: Array, noise: float) -> Array:
 
 @inlined
 def _pooled(vectors: Array, levels: Array, row: int, columns: tuple[int, int], block: int, start: np.float32) -> Any:
-    pooled = repeated(start)
+    pooled = lanes.repeated(start)
     for column in range(columns[0], columns[1]):
-        pooled = pooled + load(vectors, np.uint32(levels[row, column]), block)
+        pooled = pooled + lanes.load(vectors, np.uint32(levels[row, column]), block)
     return pooled
 
 
@@ -59,7 +64,9 @@ def _move(
 ) -> None:
     for column in range(columns[0], columns[1]):
         level = np.uint32(levels[row, column])
-        store(vectors, level, block, load(vectors, level, block) + push * repeated(ONE / precisions[level]))
+        lanes.store(
+            vectors, level, block, lanes.load(vectors, level, block) + push * lanes.repeated(ONE / precisions[level])
+        )
 
 
 @inlined
@@ -82,28 +89,29 @@ def sweep(
     state: tuple[Array, Array, Array, Array],
     sides: tuple[tuple[int, int], tuple[int, int], tuple[int, int]] | None,
     n_factors: int,
-    noise: np.float32,
-    passes: np.float32,
+    noise_variance: float,
+    times_over: float,
     scores: Array,
 ) -> None:
     """Learn from each row in turn or, if `scores` has rows, write there each row's logit and latent term.
 
     The latent term is sum(user * patient * (1 + context)), where the user's and the patient's vectors are the
-    sums of their groups' and their own. `passes` is how many times over the precisions count the data.
+    sums of their groups' and their own. `times_over` is how often the precisions count the data.
     Indices are made unsigned to spare numba its test for negative ones.
     """
     levels, slots, features, targets = rows
     biases, weights, vectors, precisions = state
+    noise, passes = np.float32(noise_variance), np.float32(times_over)
     users, patients, contexts = TWO_IDS if sides is None else sides
     families, share = slots.shape[1], ONE / np.float32(max(n_factors, 1))
     for row in range(len(levels)):
         if row + AHEAD < len(levels) and n_factors:
             for family in range(families):
-                prefetch(biases, slots[row + AHEAD, family], 0)
+                lanes.prefetch(biases, slots[row + AHEAD, family], 0)
             for level in (levels[row + AHEAD, users[0]], levels[row + AHEAD, patients[0]]):
-                prefetch(precisions, level)
-                prefetch(vectors, level, 0)
-                prefetch(vectors, level, LANES - 1)
+                lanes.prefetch(precisions, level)
+                lanes.prefetch(vectors, level, 0)
+                lanes.prefetch(vectors, level, LANES - 1)
 
         logit = doubt = ZERO  # doubt: the variance of the logit
         for family in range(families):
@@ -119,11 +127,11 @@ def sweep(
             patient = _pooled(vectors, levels, row, patients, block, ZERO)
             context = _pooled(vectors, levels, row, contexts, block, ONE)
             to_user, to_patient, to_context = patient * context, user * context, user * patient
-            latent += total(user * to_user)
-            user_pull += total(to_user * to_user)
-            patient_pull += total(to_patient * to_patient)
+            latent += lanes.total(user * to_user)
+            user_pull += lanes.total(to_user * to_user)
+            patient_pull += lanes.total(to_patient * to_patient)
             if contexts[1] > contexts[0]:
-                context_pull += total(to_context * to_context)
+                context_pull += lanes.total(to_context * to_context)
         if len(scores):
             scores[row, 0], scores[row, 1] = logit + latent, latent
             continue
@@ -150,20 +158,20 @@ def sweep(
         for block in range(0, n_factors, LANES):
             user = _pooled(vectors, levels, row, users, block, ZERO)
             patient = _pooled(vectors, levels, row, patients, block, ZERO)
-            push = _pooled(vectors, levels, row, contexts, block, ONE) * repeated(step)
+            push = _pooled(vectors, levels, row, contexts, block, ONE) * lanes.repeated(step)
             _move(vectors, precisions, levels, row, users, block, patient * push)
             _move(vectors, precisions, levels, row, patients, block, user * push)
-            _move(vectors, precisions, levels, row, contexts, block, user * patient * repeated(step))
+            _move(vectors, precisions, levels, row, contexts, block, user * patient * lanes.repeated(step))
         _firm_up(precisions, levels, row, users, bend * share * user_pull)
         _firm_up(precisions, levels, row, patients, bend * share * patient_pull)
         _firm_up(precisions, levels, row, contexts, bend * share * context_pull)
 
 
 @kernel
-def shrink(biases: Array, family: Array, priors: Array, kept: np.float32) -> None:
+def shrink(biases: Array, family: Array, priors: Array, kept: float) -> None:
     """Forget some of the past passes' precision, and apply the prior once more."""
     for slot in range(len(biases)):
-        past = biases[slot, PRECISION] * kept
+        past = biases[slot, PRECISION] * np.float32(kept)
         biases[slot, PRECISION] = past + priors[family[slot]]
         biases[slot, VALUE] *= past / biases[slot, PRECISION]
 
@@ -176,10 +184,8 @@ def add_curvature(biases: Array, slots: Array, targets: Array, curvatures: Array
 
 
 @kernel
-def spread_by_family(biases: Array, family: Array, applied: Array) -> tuple[Array, Array]:
-    """Each family's sum of squares, and how many of its biases the data, rather than the prior, has set."""
-    squares, determined = np.zeros(len(applied)), np.zeros(len(applied))
+def spread_by_family(biases: Array, family: Array, applied: Array, squares: Array, determined: Array) -> None:
+    """Add up each family's squares, and how many of its biases the data, rather than the prior, has set."""
     for slot in range(1, len(biases)):
         squares[family[slot]] += biases[slot, VALUE] ** 2
         determined[family[slot]] += max(ONE - applied[family[slot]] / biases[slot, PRECISION], ZERO)
-    return squares, determined

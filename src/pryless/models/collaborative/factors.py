@@ -81,8 +81,7 @@ class Factors:
         users, patients, contexts = ((side.start, side.stop) for side in encoder.sides)
         sides = None if (users, patients, contexts) == descent.TWO_IDS else (users, patients, contexts)
         n_factors = min(encoder.n_factors, self.vectors.shape[1])
-        noise, passes32 = np.float32(self.noise), np.float32(passes)
-        descent.sweep(arrays, self.state, sides, n_factors, noise, passes32, scores)
+        descent.sweep(arrays, self.state, sides, n_factors, self.noise, float(passes), scores)
 
     def settle(self, encoder: Encoder, rows: Rows) -> None:
         """Ready a fitted model for later rows.
@@ -170,16 +169,16 @@ class Descent:
         factors = self.factors
         if self.epochs > 1 and not self.encoder.options.shrinkage:
             # MacKay's evidence update, at most doubling or halving, with one made-up bias of the first prior's size.
-            squares, determined = descent.spread_by_family(factors.biases, self.family, self.applied)
+            squares, determined = np.zeros((2, len(self.applied)))
+            descent.spread_by_family(factors.biases, self.family, self.applied, squares, determined)
             wanted = np.minimum((determined + 1) / (squares + 1 / self.first_priors), STRONGEST_PRIOR)
             factors.priors = np.clip(wanted, factors.priors / 2, factors.priors * 2).astype(np.float32)
-        kept = np.float32(KEPT)
-        descent.shrink(factors.biases[1:], self.family[1:], factors.priors, kept)
-        descent.shrink(factors.weights, np.arange(len(factors.weights), dtype=np.int16), self.weight_priors, kept)
-        past = factors.vector_precisions * kept
+        descent.shrink(factors.biases[1:], self.family[1:], factors.priors, KEPT)
+        descent.shrink(factors.weights, np.arange(len(factors.weights), dtype=np.int16), self.weight_priors, KEPT)
+        past = factors.vector_precisions * KEPT
         factors.vector_precisions = past + self.vector_priors
         factors.vectors *= (past / factors.vector_precisions)[:, None]
-        self.applied = self.applied * kept + factors.priors
+        self.applied = self.applied * KEPT + factors.priors
         self.passes = self.passes * KEPT + 1
 
     def result(self) -> Factors:

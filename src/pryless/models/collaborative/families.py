@@ -101,31 +101,38 @@ class _Screen:
 
     def _judge(self, family: Family, column: int) -> tuple[float, int]:
         first, second = self.slots[family], self.slots[(column,)]
-        score, cells = _agreement(self.orders[family], first, second, self.slot_count, self.residuals, self.curvature)
-        return round(score, 7), cells
+        room, score = (np.zeros((len(first), 4)), np.zeros((2, self.slot_count), np.int32)), np.empty(1)
+        cells = _agreement(self.orders[family], first, second, self.residuals, self.curvature, *room, score)
+        return round(score.item(), 7), cells
 
 
-@kernel
 def _grouped(slots: Array) -> Array:
     """The rows in order of slot, by a counting sort."""
-    starts, order = np.zeros(slots.max() + 2, np.int32), np.empty(len(slots), np.int32)
-    for slot in slots:
-        starts[slot + 1] += 1
-    for slot in range(1, len(starts)):
-        starts[slot] += starts[slot - 1]
-    for row, slot in enumerate(slots):
-        order[starts[slot]] = row
-        starts[slot] += 1
+    counts, order = np.bincount(slots), np.empty(len(slots), np.int32)
+    _deal(slots, np.cumsum(counts) - counts, order)
     return order
 
 
 @kernel
+def _deal(slots: Array, starts: Array, order: Array) -> None:
+    for row, slot in enumerate(slots):
+        order[starts[slot]] = row
+        starts[slot] += 1
+
+
+@kernel
 def _agreement(
-    order: Array, first: Array, second: Array, size: int, residuals: Array, curvature: Array
-) -> tuple[float, int]:
-    """How far the residuals within a cell agree, in standard deviations, and how many cells there are."""
-    sums = np.zeros((len(order), 4))
-    latest, owner = np.empty(size, np.int32), np.zeros(size, np.int32)
+    order: Array,
+    first: Array,
+    second: Array,
+    residuals: Array,
+    curvature: Array,
+    sums: Array,
+    seen: Array,
+    score: Array,
+) -> int:
+    """Sets `score` to how far the residuals within a cell agree, in standard deviations. Returns how many cells."""
+    latest, owner = seen[0], seen[1]
     cells = 0
     for row in order:  # grouped by the first column, so a cell is never met again once that changes
         if owner[second[row]] != first[row]:
@@ -137,7 +144,9 @@ def _agreement(
         sums[cell, 2] += residual**4
         sums[cell, 3] += curvature[row]
     products, variance = 0.0, 1e-12
-    for total, squares, fourths, bend in sums[:cells]:
+    for cell in range(cells):
+        total, squares, fourths, bend = sums[cell, 0], sums[cell, 1], sums[cell, 2], sums[cell, 3]
         products += (total**2 - squares) / (bend + 4)
         variance += 2 * max(squares**2 - fourths, 0.0) / (bend + 4) ** 2
-    return products / np.sqrt(variance), cells
+    score[0] = products / np.sqrt(variance)
+    return cells

@@ -105,7 +105,6 @@ def _add(tallies: Array, slots: Array, targets: Array) -> None:
         _count(tallies, slots, targets, row, 1)
 
 
-@kernel
 def replay(slots: Array, targets: Array, size: int, first: int) -> tuple[Array, Array]:
     """All tallies, and what each row from `first` on may know of its cells.
 
@@ -113,15 +112,25 @@ def replay(slots: Array, targets: Array, size: int, first: int) -> tuple[Array, 
     outside its own block. In a large cell that would give its label away: trees learn that the cell's rate dips
     exactly where the labels left out were positive.
     """
-    tallies = np.zeros((size, 3))
-    seen = np.empty((3, len(slots) - first, slots.shape[1]), np.float32)
+    tallies, seen = np.zeros((size, 3)), np.empty((3, len(slots) - first, slots.shape[1]), np.float32)
+    _see_earlier(slots, targets, first, tallies, seen)
+    complete = tallies.astype(np.float32)
+    _see_other_blocks(slots, targets, first, tallies, complete, seen)
+    return complete, seen
+
+
+@kernel
+def _see_earlier(slots: Array, targets: Array, first: int, tallies: Array, seen: Array) -> None:
     for row in range(len(slots)):
         if row >= first:
             for family in range(slots.shape[1]):
                 seen[TOTAL, row - first, family] = tallies[slots[row, family], TOTAL]
                 seen[POSITIVE, row - first, family] = tallies[slots[row, family], POSITIVE]
         _count(tallies, slots, targets, row, 1)
-    complete = tallies.astype(np.float32)
+
+
+@kernel
+def _see_other_blocks(slots: Array, targets: Array, first: int, tallies: Array, complete: Array, seen: Array) -> None:
     length = (len(slots) - first) // BLOCKS + 1
     for start in range(first, len(slots), length):
         block = range(start, min(start + length, len(slots)))
@@ -136,4 +145,3 @@ def replay(slots: Array, targets: Array, size: int, first: int) -> tuple[Array, 
                     seen[POSITIVE, row - first, family] = max(tallies[slot, POSITIVE], 0)
         for row in block:
             _count(tallies, slots, targets, row, 1)
-    return complete, seen

@@ -74,7 +74,7 @@ def category(frame: Frame, name: str) -> Category:
     if column.dtype in (pl.Categorical, pl.Enum, pl.Null, pl.Int128, pl.UInt128):
         column = column.cast(pl.String)
     encoded = column.to_arrow().dictionary_encode(null_encoding="encode")
-    return Category(_texts(pl.Series(encoded.dictionary).to_list(), name), encoded.indices.to_numpy())
+    return Category(_texts(pl.Series(encoded.dictionary).to_list(), name), pl.Series(encoded.indices).to_numpy())
 
 
 def features(frame: Frame, names: Sequence[str]) -> Array:

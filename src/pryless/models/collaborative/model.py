@@ -18,7 +18,7 @@ from pryless.models.collaborative.inputs import OFFSET, Array, Frame, as_text
 from pryless.models.collaborative.slots import with_room
 from pryless.models.threads import in_threads
 
-CHUNK = 8192  # rows scored at a time, so that their terms stay in the cache
+CHUNK = 8080  # rows scored at a time, so that their terms stay in the cache; at a power of two they'd evict each other
 
 Result = TypeVar("Result")
 

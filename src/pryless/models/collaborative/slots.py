@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from pryless.models.collaborative import lanes
 from pryless.models.collaborative.inputs import Array, Category
-from pryless.models.collaborative.lanes import AHEAD, prefetch
+from pryless.models.collaborative.lanes import AHEAD
 from pryless.models.compiled import inlined, kernel
 
 _MIXER = 0x2545F4914F6CDD1D
@@ -27,20 +28,23 @@ def with_room(array: Array, rows: int) -> Array:
     return larger
 
 
-@kernel
 def gather(table: Array, places: Array) -> Array:
     """`table[places].T`, laid out with the rows innermost, since NumPy is slow along an axis of a few families.
 
     The places are scattered over more memory than the cache holds, so each is asked for well before it is read.
     """
+    _gather(table, places, found := np.empty((table.shape[1], *places.shape[::-1]), table.dtype))
+    return found
+
+
+@kernel
+def _gather(table: Array, places: Array, found: Array) -> None:
     rows, families = places.shape
-    found = np.empty((table.shape[1], families, rows), table.dtype)
     for family in range(families):
         for row in range(rows):
-            prefetch(table, places[min(row + 4 * AHEAD, rows - 1), family], 0)
+            lanes.prefetch(table, places[min(row + 4 * AHEAD, rows - 1), family], 0)
             for column in range(table.shape[1]):
                 found[column, family, row] = table[np.uint32(places[row, family]), column]
-    return found
 
 
 @dataclass
@@ -97,7 +101,7 @@ class Slots:
 
     def _look_up(self, levels: Array, add: bool, slots: Array) -> int:
         return _look_up(
-            levels, self.families, self._singles, self._pairs, self.keys, self.family, self.size, add, slots
+            levels, self.families, self._singles, self._pairs, self.keys, self.family, self.size, int(add), slots
         )
 
 
@@ -116,7 +120,7 @@ def _home(table: Array, key: int) -> int:
 
 def _index(keys: Array, size: int, capacity: int) -> Array:
     """An open-addressing hash table of slots, with room for `capacity`."""
-    table = np.zeros(1 << (4 * capacity // 3 + 1).bit_length(), np.int32)  # NumPy asks for huge pages; numba doesn't
+    table = np.zeros(1 << (4 * capacity // 3 + 1).bit_length(), np.int32)
     _enter(table, keys[:size])
     return table
 
@@ -139,7 +143,7 @@ def _look_up(
     keys: Array,
     family: Array,
     size: int,
-    add: bool,
+    add: int,
     slots: Array,
 ) -> int:
     for row in range(len(levels)):
@@ -150,8 +154,8 @@ def _look_up(
                 slot = singles[place] if place < len(singles) else 0
             else:
                 if row + 2 * AHEAD < len(levels):
-                    prefetch(pairs, _home(pairs, _key(levels, row + 2 * AHEAD, families, index)))
-                    prefetch(keys, pairs[_home(pairs, _key(levels, row + AHEAD, families, index))])
+                    lanes.prefetch(pairs, _home(pairs, _key(levels, row + 2 * AHEAD, families, index)))
+                    lanes.prefetch(keys, pairs[_home(pairs, _key(levels, row + AHEAD, families, index))])
                 place = _home(pairs, key)
                 while pairs[place] and keys[pairs[place]] != key:
                     place = (place + 1) & (len(pairs) - 1)

@@ -34,7 +34,9 @@ class Forest:
     values: Array  # a threshold, or a leaf's part of the logit
 
     def logits(self, inputs: Array) -> Array:
-        return _walk(self.roots, self.nodes, self.values, np.ascontiguousarray(inputs, np.float32))
+        logits, at = np.zeros(len(inputs)), np.empty(64, np.uint32)
+        _walk(self.roots, self.nodes, self.values, np.ascontiguousarray(inputs, np.float32), at, logits)
+        return logits
 
 
 NO_FOREST = Forest(np.zeros(0, np.int32), np.zeros((0, 3), np.int32), np.zeros(0, np.float32))
@@ -99,9 +101,8 @@ def flatten(trees: list[Any], scale: float) -> Forest:
 
 
 @kernel
-def _walk(roots: Array, nodes: Array, values: Array, inputs: Array) -> Array:
+def _walk(roots: Array, nodes: Array, values: Array, inputs: Array, at: Array, logits: Array) -> None:
     """Many rows go down a tree in step and without branching, so that their reads overlap."""
-    logits, at = np.zeros(len(inputs)), np.empty(64, np.uint32)
     for first in range(0, len(inputs), len(at)):
         block = inputs[first : first + len(at)]
         for root in roots:
@@ -112,4 +113,3 @@ def _walk(roots: Array, nodes: Array, values: Array, inputs: Array) -> Array:
                     at[row] = nodes[node, np.uint32(1 + (block[row, np.uint32(nodes[node, 0])] >= values[node]))]
             for row in range(len(block)):
                 logits[first + row] += values[at[row]]
-    return logits

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from pryless.models.standalone import standalone
+from pryless.models.compiled import kernel
 
 DESCRIBE = """
 import logging, sys
@@ -44,7 +44,7 @@ def nothing_kept(tmp_path, monkeypatch):
 
 @pytest.mark.usefixtures("nothing_kept")
 def test_arguments_arrive_whatever_their_layout():
-    @standalone
+    @kernel
     def apply(line, values, results):
         for row in range(values.shape[0]):
             for column in range(values.shape[1]):
@@ -60,7 +60,7 @@ def test_arguments_arrive_whatever_their_layout():
 
 @pytest.mark.usefixtures("nothing_kept")
 def test_a_kernel_that_raises_does_not_pass_for_finished():
-    @standalone
+    @kernel
     def positive(number):
         if number < 0:
             raise ValueError
