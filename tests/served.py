@@ -58,7 +58,7 @@ def _template(folder):
 def hospital(factory):
     """A copy of one's own. `factory` is pytest's `tmp_path_factory`."""
     return Workspace(
-        shutil.copytree(_template(factory.getbasetemp() / "hospital0"), factory.mktemp("served") / "workspace")
+        shutil.copytree(_template(factory.getbasetemp() / "served-template"), factory.mktemp("served") / "workspace")
     )
 
 
