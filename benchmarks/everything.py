@@ -65,7 +65,7 @@ def by_command(log, folder, access):
         "export accesses": ["-o", folder / "out.csv"],
         "export profiles": ["-o", folder / "out.csv"],
         "export alerts": ["-o", folder / "out.csv"],
-        "report user": [access["user"], "-o", folder / "out.html"],
+        "report user": [access["user"], "-o", folder / "out.csv"],
         "report patient": [access["patient"], "-o", folder / "out.html"],
         "check": [],
         "prune": ["--before", "1990-01-01"],
@@ -113,6 +113,7 @@ def by_server(log, folder, access):
         person = sign_in()
         for name, page in pages.items():
             yield f"page: {name}", twice(partial(person.open, page(random.Random(1))))
+        yield "page: first row's user", twice(partial(person.open, f"/user/?{urlencode({'id': access['user']})}"))
         for path in ("alerts", "profiles", f"accesses?{user}", f"reports/accesses?{patient}", "cases", "metrics"):
             yield f"API: GET {path.partition('?')[0]}", twice(partial(person.fetch, f"/api/{path}"))
         yield "API: POST verdicts", twice(partial(person.fetch, "/api/verdicts", json.dumps(look)))
