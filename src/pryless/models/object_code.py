@@ -3,7 +3,7 @@
 import ctypes
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
@@ -43,20 +43,27 @@ def load(kernel: Any, inlined: list[Callable[..., object]], arguments: tuple[obj
 
 @cache
 def _announce_compiling() -> None:
-    later = "so is every run, until NUMBA_CACHE_DIR names a writable folder"
-    log.info(f"Compiling for this machine. This run is slower; {'later ones are not' if _cache_folder() else later}.")
+    always = "so is every run, until NUMBA_CACHE_DIR names a writable folder"
+    later = "later ones reuse the result" if _cache_folder() else always
+    log.info(f"Compiling for this machine. This run is slower; {later}.")
 
 
 def _cache_folder() -> Path | None:
     """The first that is writable."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    for folder in (os.environ.get("NUMBA_CACHE_DIR"), Path(__file__).parent / "__pycache__", home / "pryless"):
+    for folder in _cache_folders():
         with suppress(OSError):
-            if folder:
-                Path(folder).mkdir(parents=True, exist_ok=True)
-                if os.access(folder, os.W_OK):
-                    return Path(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
     return None
+
+
+def _cache_folders() -> Iterator[Path]:
+    if named := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(named)
+    yield Path(__file__).parent / "__pycache__"
+    with suppress(RuntimeError):  # a service's account may have no home
+        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pryless")
 
 
 def _compiled(kernel: Any, inlined: list[Callable[..., object]], arguments: tuple[object, ...]) -> bytes:
