@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
+from pryless.categories import own_categories
 from pryless.errors import Refusal
 from pryless.profiles import PAPER_KINDS, score_profiles
 from pryless.profiles.durations import should_derive, with_derived_sql
-from pryless.profiles.features import feature_tables, own_categories
+from pryless.profiles.features import feature_tables
 from pryless.progress import Progress, silent
 from pryless.readers import Reading, Tally, sources_of
 from pryless.settings import Settings

@@ -60,6 +60,7 @@ def main(ctx: click.Context, workspace: Path | None) -> None:
 def run() -> None:
     """The program. These settings are for a process of our own, so they aren't made when `main` is called."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or idle BLAS threads spin on a core for 0.1 s
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")  # or Arrow spends 0.15 s clearing huge pages that it barely uses
     sys.setswitchinterval(0.0002)  # a thread back from native code would wait 5 ms for its turn, every time
     gc.set_threshold(100_000)  # imports make many objects and little garbage
     atexit.register(gc.freeze)  # spares the last collection, which takes 0.1 s

@@ -1,10 +1,10 @@
 """From durations to a table of features."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import polars as pl
 
+from pryless.categories import coded
 from pryless.models.features import describe
 from pryless.models.threads import in_threads
 from pryless.settings import FEATURES
@@ -18,9 +18,8 @@ def feature_tables(ids: Sequence[pl.Series], values: pl.Series, counts: pl.Serie
     sample = ranks, levels.cast(pl.Float64).to_numpy(), None if counts is None else counts.to_numpy()
 
     def features_of(column: pl.Series) -> pl.DataFrame:
-        coded = column if isinstance(column.dtype, pl.Categorical) else column.cast(own_categories())
-        names = cast(pl.Categorical, coded.dtype).categories.to_series()
-        table = describe(coded.to_physical().fill_null(len(names)).to_numpy(), len(names), *sample)
+        codes, names = coded(column)
+        table = describe(codes.fill_null(len(names)).to_numpy(), len(names), *sample)
         return (
             pl.DataFrame(dict(zip(FEATURES, table.T, strict=True)), nan_to_null=True)
             .select(names.alias("id"), pl.col("frequency").cast(pl.Int64), *FEATURES[1:])
@@ -28,11 +27,6 @@ def feature_tables(ids: Sequence[pl.Series], values: pl.Series, counts: pl.Serie
         )
 
     return in_threads(features_of, ids)
-
-
-def own_categories() -> pl.Categorical:
-    """A categorical type whose codes count from 0."""
-    return pl.Categorical(pl.Categories.random())
 
 
 def features_of_counts(counts: pl.DataFrame) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from pryless.categories import coded
 from pryless.readers import cells, values
 from pryless.readers.columns import SECONDS_IN, Field, fold
 from pryless.readers.source import ROW
@@ -74,9 +75,9 @@ def _read(written: pl.Series, field: Field, column: str, spellings: Spellings, d
     if field.type in ("flag", "verdict"):
         return [values.flag(written) if field.type == "flag" else values.improper(written)]
     if field.type == "date":  # few are distinct, so each is read once
-        coded = written.cast(kind := pl.Categorical(pl.Categories.random()))
-        wall, _ = spellings.read(written.name, kind.categories.to_series())
-        return [(wall // DAY_MS).cast(pl.Int32).gather(coded.to_physical())]
+        codes, distinct = coded(written)
+        wall, _ = spellings.read(written.name, distinct)
+        return [(wall // DAY_MS).cast(pl.Int32).gather(codes)]
     wall, offset = spellings.read(written.name, written)
     return [wall.set(~wall.is_between(_EARLIEST_MS, _LATEST_MS), None) if field.required else wall, offset]
 
