@@ -14,6 +14,10 @@ from sklearn.neighbors import LocalOutlierFactor as ScikitLOF
 from pryless import CollaborativeFilter, LocalOutlierFactor
 
 THREADS = 2
+SHAPES = (
+    *((200, columns, columns) for columns in (2, 10, 50)),
+    *((100_000, 2, 2), (50_000, 5, 5), (15_000, 10, 10), (50_000, 10, 3), (8_000, 50, 50), (30_000, 50, 4)),
+)
 
 
 def with_pykdtree(points, k):
@@ -24,19 +28,27 @@ def with_pykdtree(points, k):
 
 def settled_ms(job):
     """After one call to warm up, the median of as many as fit in about a second."""
-    return 1000 * seconds(job, min(max(int(1 / seconds(job, 1)), 1), 200))
+    job()
+    times = [seconds(job, 1)]
+    while sum(times) < 1 and len(times) < 200:
+        times.append(seconds(job, 1))
+    return 1000 * np.median(times)
 
 
 def local_outlier_factors():
-    print(f"{'LOF, ms':<10}{'rows':>8}{'columns':>9}{'k':>5}{'pryless':>10}{'pykdtree':>10}{'scikit':>10}{'ratio':>8}")
-    for rows, columns in ((200, 2), (100_000, 2), (200, 10), (15_000, 10), (200, 50), (8_000, 50)):
-        points = np.random.default_rng(columns).normal(size=(rows, columns))
+    """The points spread in a number of `directions`: real columns are seldom all independent."""
+    heads = ("rows", "columns", "directions", "k", "pryless", "pykdtree", "scikit", "ratio")
+    print("LOF, ms", "".join(f"{head:>11}" for head in heads), sep="\n")
+    for rows, columns, directions in SHAPES:
+        random = np.random.default_rng(columns)
+        axes = np.linalg.qr(random.normal(size=(columns, columns)))[0][:directions]
+        points = random.normal(size=(rows, directions)) @ axes
         for k in (1, 5, 20, 100):
             ours, tree = partial(LocalOutlierFactor(k).fit, points), partial(with_pykdtree, points, k)
             scikit = partial(ScikitLOF(k, n_jobs=-1 if rows > 1000 else 1).fit, points)
             times = [settled_ms(job) for job in (ours, tree, scikit)]
-            cells = "".join(f"{each:10.2f}" for each in times)
-            print(f"{'':10}{rows:8,}{columns:9}{k:5}{cells}{min(times[1:]) / times[0]:7.1f}x", flush=True)
+            cells = "".join(f"{each:11,}" for each in (rows, columns, directions, k, *np.round(times, 2)))
+            print(f"{cells}{min(times[1:]) / times[0]:10.1f}x", flush=True)
 
 
 class PooledLightFM:

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pryless import LocalOutlierFactor, PairwiseLOF
-from pryless.models import strips
+from pryless.models import reference, strips
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -45,6 +45,16 @@ def test_strips_of_any_size_agree_with_the_tree(monkeypatch, strip, k):
     points = np.floor(np.random.default_rng(k).lognormal(3, 1, (3000, 2)))
     expected = LocalOutlierFactor(k, novelty=True).fit(obvious.scaled(points)).scores_
     assert_allclose(PairwiseLOF(k).fit(points).scores_, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("directions", "by_tree"), [(2, True), (12, False)])
+def test_many_columns_get_a_tree_only_where_it_prunes(monkeypatch, directions, by_tree):
+    random = np.random.default_rng(7)
+    points = random.normal(size=(4000, directions)) @ np.linalg.qr(random.normal(size=(12, 12)))[0][:directions]
+    fitted, result = reference.Reference.fit(points, 5)
+    assert (fitted.tree is not None) == by_tree
+    monkeypatch.setattr(reference, "MOST_MEASURED", 0 if by_tree else 2)
+    assert_allclose(reference.Reference.fit(points, 5)[1], result, rtol=1e-9)
 
 
 @pytest.mark.parametrize("far", [1, 1e7, 1e30])

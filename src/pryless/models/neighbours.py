@@ -1,7 +1,7 @@
 """Nearest neighbours with every tie included, among distinct points that each stand for `weight` identical ones.
 
 Three searches fill the same `Neighbourhoods`: strips for the plane, where pairwise LOF spends its time; a k-d tree
-for a few columns and for new points; and a screen for many columns, where a tree can't prune. Distances are squared
+for more columns and for new points; and a screen where a tree can't prune. Distances are squared
 until a neighbourhood is settled. Indices are made unsigned to spare numba its test for negative ones.
 """
 

@@ -15,6 +15,10 @@ from pryless.models.tree import LEAF, Tree, build_tree
 QUERIES_A_TASK = 2048
 SCREENED_PAIRS = 1 << 20
 TREE_COLUMNS = 8
+"""Up to here a tree is always best. Beyond, it depends on how many directions the points really spread in."""
+ROWS_TO_TRY_A_TREE = 200  # for each column; with fewer, building one costs a good part of screening
+PROBES = 32
+MOST_MEASURED = 0.1  # of the points; a tree takes about ten times as long over each as the screen does
 
 _densities, _factors = kernel(densities), kernel(factors)
 
@@ -33,7 +37,7 @@ class Reference:
     def fit(cls, points: Floats, k: int, n_jobs: int | None = None) -> tuple["Reference", Outlierness]:
         """The reference, and the result for each of the points, of which there must be more than k."""
         distinct, which, weight = _merged(points)
-        tree = build_tree(distinct) if points.shape[1] <= TREE_COLUMNS else None
+        tree = _useful_tree(distinct, weight, k)
         if tree:  # From here on the points are numbered leaf by leaf, so that neighbours are near in memory too.
             distinct, weight, which = distinct[tree.order], weight[tree.order], _inverse(tree.order)[which]
         result = Outlierness(*np.empty((3, len(distinct))))
@@ -54,11 +58,7 @@ class Reference:
         way = self.tree or Screen(self.points, queries)
 
         def search(rows: slice) -> tuple[slice, Neighbourhoods]:
-            part = np.ascontiguousarray(queries[rows])
-            found = room_for(len(part), len(part) * (self.k + 1) + 32 * (self.k + LEAF), self.k)
-            while not way.search(self.weight, part, selves[rows], self.k, found):
-                found = room_for(len(part), 2 * len(found.member), self.k)
-            return rows, found
+            return rows, _found(way, self.weight, queries[rows], selves[rows], self.k)[0]
 
         step = QUERIES_A_TASK if self.tree else max(SCREENED_PAIRS // len(self.points), 16)
         with nullcontext() if self.tree else one_blas_thread():  # each of our threads multiplies by itself
@@ -71,6 +71,26 @@ class Reference:
             _factors(
                 found, own_weight[rows], result.density[rows], self.weight, self.distinct.density, result.score[rows]
             )
+
+
+def _found(way: Tree | Screen, weight: Ints, queries: Floats, selves: Ints, k: int) -> tuple[Neighbourhoods, int]:
+    """And what the search returned, once it had room."""
+    queries = np.ascontiguousarray(queries)
+    found = room_for(len(queries), len(queries) * (k + 1) + 32 * (k + LEAF), k)
+    while not (result := way.search(weight, queries, selves, k, found)):
+        found = room_for(len(queries), 2 * len(found.member), k)
+    return found, result
+
+
+def _useful_tree(points: Floats, weight: Ints, k: int) -> Tree | None:
+    size, columns = points.shape
+    if columns <= TREE_COLUMNS:
+        return build_tree(points)
+    if size < ROWS_TO_TRY_A_TREE * columns:
+        return None
+    tree, probes = build_tree(points), np.linspace(0, size - 1, PROBES, dtype=np.int32)
+    _, measured = _found(tree, weight[tree.order], points[tree.order[probes]], probes, k)
+    return tree if measured < MOST_MEASURED * PROBES * size else None
 
 
 def _inverse(order: Ints) -> Ints:

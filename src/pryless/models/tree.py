@@ -1,4 +1,4 @@
-"""The neighbour search for a few columns: a k-d tree."""
+"""The neighbour search for points that spread in few directions: a k-d tree."""
 
 from typing import NamedTuple
 
@@ -23,10 +23,10 @@ class Tree(NamedTuple):
     low: Floats
     high: Floats
 
-    def search(self, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods) -> bool:
-        """`selves` gives each query's own point, or -1. False if `found` has too little room."""
+    def search(self, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods) -> int:
+        """`selves` gives each query's own point, or -1. Returns the points measured, or 0 if `found` lacks room."""
         scratch = np.empty(LEAF), np.empty(_DEPTH, np.int32), np.empty(_DEPTH)
-        return bool(_search(self, weight, queries, selves, k, found, *scratch))
+        return _search(self, weight, queries, selves, k, found, *scratch)
 
 
 def build_tree(points: Floats) -> Tree:
@@ -95,9 +95,9 @@ def _gap(low: Floats, high: Floats, node: int, query: Floats) -> float:
 def _search(
     tree: Tree, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods,
     measured: Floats, waiting: Ints, gaps: Floats,
-) -> bool:  # fmt: skip
+) -> int:  # fmt: skip
     _, firsts, lasts, leaves, low, high = tree
-    leaf_count, end = len(leaves), 0
+    leaf_count, end, visited = len(leaves), 0, 0
     for row in range(len(queries)):
         query, own, first = queries[row], selves[row], end
         bound = begin(found, k, weight[own] - 1 if own >= 0 else 0)
@@ -114,8 +114,8 @@ def _search(
                 depth += 2
                 continue
             if end + LEAF > len(found.member):
-                return False
-            leaf = leaves[node - leaf_count]
+                return 0
+            leaf, visited = leaves[node - leaf_count], visited + 1
             for place in range(LEAF):
                 measured[place] = 0.0
             for column in range(len(query)):
@@ -129,4 +129,4 @@ def _search(
                     end += 1
         end = settle(found, k, row, first, end)
     take_roots(found, len(queries), end)
-    return True
+    return visited * LEAF
