@@ -84,11 +84,34 @@ def _select(keys: Floats, order: Ints, first: int, last: int, middle: int) -> No
 
 
 @inlined
-def _gap(low: Floats, high: Floats, node: int, query: Floats) -> float:
-    squared = 0.0
-    for column in range(len(query)):
-        squared += max(low[node, column] - query[column], query[column] - high[node, column], 0.0) ** 2
-    return squared
+def _gaps(tree: Tree, node: int, query: Floats) -> tuple[float, float]:
+    """The squared distances to the boxes of the node's two children."""
+    left, right, to_left, to_right = np.uint64(2 * node), np.uint64(2 * node + 1), 0.0, 0.0
+    for column in range(np.uint64(len(query))):
+        value = query[column]
+        to_left += (min(max(value, tree.low[left, column]), tree.high[left, column]) - value) ** 2
+        to_right += (min(max(value, tree.low[right, column]), tree.high[right, column]) - value) ** 2
+    return to_left, to_right
+
+
+@inlined
+def _measure(leaf: Floats, query: Floats, bound: float, measured: Floats) -> int:
+    """Fill in the squared distances to a leaf's points, and return a bit for each that is within the bound."""
+    places, within = np.uint64(len(measured)), np.uint64(0)  # LLVM would unroll a constant count, and not vectorise
+    for place in range(places):
+        measured[place] = 0.0
+    for column in range(np.uint64(len(query))):
+        value = query[column]
+        for place in range(places):
+            measured[place] += (leaf[column, place] - value) ** 2
+    for place in range(places):
+        within |= np.uint64(measured[place] <= bound) << place
+    return int(np.int64(within))
+
+
+@inlined
+def _lowest_bit(bits: int) -> int:
+    return int(np.float64(bits & -bits).view(np.int64) >> 52) - 1023  # its exponent
 
 
 @kernel
@@ -96,7 +119,7 @@ def _search(
     tree: Tree, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods,
     measured: Floats, waiting: Ints, gaps: Floats,
 ) -> int:  # fmt: skip
-    _, firsts, lasts, leaves, low, high = tree
+    _, firsts, lasts, leaves, _, _ = tree
     leaf_count, end, visited = len(leaves), 0, 0
     for row in range(len(queries)):
         query, own, first = queries[row], selves[row], end
@@ -108,22 +131,19 @@ def _search(
             if gaps[depth] > bound:
                 continue
             if node < leaf_count:
-                left, right = _gap(low, high, 2 * node, query), _gap(low, high, 2 * node + 1, query)
+                left, right = _gaps(tree, node, query)
                 waiting[depth], gaps[depth] = 2 * node + (left <= right), max(left, right)
                 waiting[depth + 1], gaps[depth + 1] = 2 * node + (left > right), min(left, right)
                 depth += 2
                 continue
             if end + LEAF > len(found.member):
                 return 0
-            leaf, visited = leaves[node - leaf_count], visited + 1
-            for place in range(LEAF):
-                measured[place] = 0.0
-            for column in range(len(query)):
-                value = query[column]
-                for place in range(LEAF):
-                    measured[place] += (leaf[column, place] - value) ** 2
-            for place in range(lasts[node] - firsts[node]):
-                other, squared = firsts[node] + place, measured[place]
+            within, visited = _measure(leaves[node - leaf_count], query, bound, measured), visited + 1
+            within &= (1 << (lasts[node] - firsts[node])) - 1
+            while within:
+                place = _lowest_bit(within)
+                within &= within - 1
+                other, squared = firsts[node] + place, measured[np.uint64(place)]
                 if squared <= bound and other != own:
                     bound = offer(found, k, end, other, squared, weight[other])
                     end += 1
