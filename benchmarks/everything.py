@@ -1,6 +1,6 @@
 """Every feature through each interface, cold and warm, on logs and tables that nothing was tuned to.
 
-usage: python benchmarks/everything.py [LOG... | estimators]    (default: all, in about 20 minutes)
+usage: python benchmarks/everything.py [LOG... | estimators]    (default: all, in about 15 minutes)
 
 Cold is the first call in a new process or server, and warm is the second. A command is always a new process, so its
 cold run is the one after installing, which compiles the kernels; that takes the same time for any log.
