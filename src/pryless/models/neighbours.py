@@ -1,8 +1,8 @@
 """Nearest neighbours with every tie included, among distinct points that each stand for `weight` identical ones.
 
 Three searches fill the same `Neighbourhoods`: strips for the plane, where pairwise LOF spends its time; a k-d tree
-for more columns and for new points; and a screen where a tree can't prune. Distances are squared
-until a neighbourhood is settled. Indices are made unsigned to spare numba its test for negative ones.
+for more columns and for new points; and a screen where a tree can't prune. Distances are squared until a
+neighbourhood is settled. Indices are made unsigned to spare numba its test for negative ones.
 """
 
 from typing import NamedTuple
@@ -17,7 +17,7 @@ Ints = NDArray[np.int32]
 
 TIE = (1 + 1e-9) ** 2
 """A point within a relative 1e-9 of the k-distance is tied with it."""
-_MANY = 32
+_VECTORS_FROM_K = 32
 
 
 class Neighbourhoods(NamedTuple):
@@ -54,7 +54,7 @@ def offer(found: Neighbourhoods, k: int, end: int, other: int, squared: float, w
     """Note a candidate at `end`, and return how far a neighbour can now be."""
     best = found.best
     found.member[np.uint64(end)], found.distance[np.uint64(end)] = other, squared
-    if k >= _MANY and weight == 1:  # with a constant shift, LLVM uses vector instructions
+    if k >= _VECTORS_FROM_K and weight == 1:  # with a constant shift, LLVM uses vector instructions
         _insert(best, k, squared, np.uint64(1))
     else:
         _insert(best, k, squared, np.uint64(min(weight, k)))

@@ -36,6 +36,7 @@ class Plane(NamedTuple):
     """Where each strip starts, and the last ends."""
     floats: Floats
     ints: Ints
+    """These two are rows of scratch, which each step uses in its own way."""
 
 
 def rank_columns(points: Floats, n_jobs: int | None) -> Ranked:
