@@ -20,7 +20,6 @@ from pryless.casework.status import LOOK, Status, decisions, settle
 from pryless.casework.trail import Actor, name_of
 from pryless.errors import Refusal
 from pryless.store.times import date_of
-from pryless.triage import Guidance
 
 _KEYS = {
     "access": pl.Int64,
@@ -195,7 +194,9 @@ def _by_staff(**which: Any) -> pl.DataFrame:
 
 def _not_explained(accesses: pl.DataFrame) -> pl.DataFrame:
     """The ranking applies exceptions only to the riskier looks, so the standing alone doesn't show them all."""
-    allowed = Guidance(exceptions=exceptions.frame()).exception_reason()
+    from pryless.triage import Guidance
+
+    allowed = Guidance(exceptions=exceptions.frame()).exception_reasons(accesses)
     return accesses.filter(pl.col("standing").ne_missing("explained"), allowed.is_null())
 
 

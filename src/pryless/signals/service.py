@@ -46,7 +46,7 @@ def learn(engine: Engine, source: str) -> None:
     )
     logits = pl.zeros(cells.height, eager=True)
     if min(cells["team"].n_unique(), places.height) >= FEWEST_GROUPS:
-        from pryless.models.collaborative import Columns, Options, train  # loads numba
+        from pryless.models.collaborative import Columns, Options, train
 
         groups = cells.select(pl.col("team", "role", "patient_group").cast(pl.String))
         trials = cells["n"] + cells["chance"]

@@ -54,7 +54,7 @@ def _candidates(engine: Engine, guidance: Guidance) -> pl.DataFrame:
         SELECT c.*, s.department FROM candidates c
         LEFT JOIN staff s ON s.user = c.user AND c.day BETWEEN s.from_day AND s.to_day
         ORDER BY c.user, c.patient, c.day""")
-    return looks.with_columns(exception_reason=guidance.exception_reason()).drop("department")
+    return looks.with_columns(guidance.exception_reasons(looks)).drop("department")
 
 
 def _softplus(x: pl.Expr) -> pl.Expr:
