@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pryless.cli._shared import workspace_option
+from pryless.cli._shared import opened, workspace_option
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -61,9 +61,7 @@ def command(
             labelled = reading.read_labelled(file, reading.Request(**request))
             result = comparison.compare(labelled, split or "random", folds, not groups_only, seed, progress)
         else:
-            from pryless.workspace import Workspace
-
-            result = Workspace(workspace).evaluate(split or "user", folds, not groups_only, seed, progress)
+            result = opened(workspace).evaluate(split or "user", folds, not groups_only, seed, progress)
     for heading, cells in result.tables().items():
         click.secho(heading, bold=True)
         show(cells.columns, cells.rows())

@@ -28,7 +28,7 @@ class Screen:
         return placed, self.trusted * np.einsum("ij,ij->i", placed, placed)
 
     def search(self, weight: Ints, queries: Floats, selves: Ints, k: int, found: Neighbourhoods) -> bool:
-        """Like `Tree.search`."""
+        """Takes what `Tree.search` does. False if `found` lacks room."""
         placed, lengths = self._placed(queries)
         floors = np.column_stack([placed, np.ones(len(placed))]).astype(np.float32) @ self.factors
         lowest = floors.reshape(len(queries), _GROUP, -1).min(axis=1)

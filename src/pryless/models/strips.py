@@ -64,11 +64,8 @@ def _rank(values: Floats, order: NDArray[np.intp], ranked: Ranked, column: int) 
         row = np.uint64(order[place])
         ranked.first[column, np.uint64(level + 1)] = place
         level, last = level + (values[row] != last), values[row]
-        ranked.levels[column, np.uint64(level)], ranked.rank[column, row], ranked.order[column, place] = (
-            last,
-            level,
-            row,
-        )
+        ranked.levels[column, np.uint64(level)] = last
+        ranked.rank[column, row], ranked.order[column, place] = level, row
     ranked.level_count[column], ranked.first[column, level + 1] = level + 1, len(order)
 
 
